@@ -1,0 +1,1 @@
+"""Distributions as users see them: the families, their products and their mixtures."""

@@ -1,0 +1,99 @@
+"""Unordered levels."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ... import kernels
+from ...data import Columns, Data, as_numbers
+from ...kernels import Array
+from ...stacks.parameters import Attribute, Simplex
+from ...stacks.part import Statistics
+from ...stacks.step import Step
+from ..family import Family
+
+
+class Levels(Attribute):
+    def check(self, value: Any) -> tuple[float, ...]:
+        levels = as_numbers(value, "value")
+        if levels.ndim != 1 or not 0 < len(np.unique(levels[np.isfinite(levels)])) == len(levels):
+            raise ValueError(f"must be a list of distinct finite numbers, not {value}")
+        return tuple(int(level) if level == int(level) else level for level in levels.tolist())
+
+
+class Categorical(Family):
+    """P(categories[i]) = p[i]
+
+    `categories` defaults to 0, 1, 2, ..., or, if `p` is left out too, to the values in the data.
+    """
+
+    p = Simplex()
+    categories = Levels()
+    discrete = True
+
+    def _validate(self) -> None:
+        if self.p is not None and self.categories is None:
+            self.__dict__["categories"] = tuple(range(len(self.p)))
+        if self.p is not None and len(self.p) != len(self.categories):
+            raise ValueError(
+                f"{len(self.categories)} categories cannot have {len(self.p)} probabilities"
+            )
+
+    def _moments(self) -> tuple[Any, Any]:
+        mean = self.p @ self.categories
+        return mean, self.p @ (np.array(self.categories) - mean) ** 2
+
+    @cached_property
+    def _ladder(self) -> tuple[Array, Array]:
+        """The levels in order, and the cdf at each."""
+        order = np.argsort(self.categories)
+        cumulative = self.p[order].cumsum()
+        return np.array(self.categories)[order], cumulative / cumulative[-1]
+
+    def _cdf(self, x: Array) -> Any:
+        levels, cumulative = self._ladder
+        return np.r_[0.0, cumulative][levels.searchsorted(x, side="right")]
+
+    def _icdf(self, q: Array) -> Any:
+        levels, cumulative = self._ladder
+        return levels[cumulative.searchsorted(q)]
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.choice(self.categories, n, p=self.p)
+
+    @property
+    def _size(self) -> int:
+        if self.categories is None:
+            raise ValueError("this Categorical has no categories yet: give them, or fit it")
+        return len(self.categories)
+
+    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
+        if self.categories is not None:
+            return self
+        return self._replace(categories=Levels().check(data.levels(columns[0])[0]))
+
+    def _features(self, x: Array) -> Array:
+        """The position of each cell's level; one past the last if it has none."""
+        levels = np.array(self.categories, float)
+        order = levels.argsort()
+        codes = np.empty(x.shape, np.int8 if len(levels) < 128 else np.int32)
+        kernels.find_levels(x, levels[order], order, codes)
+        return codes
+
+    def _supports(self, features: Array) -> Any:
+        return (features < self._size).all(axis=0)
+
+    @cached_property
+    def _tables(self) -> Array:
+        return np.log(np.concatenate([self.p, np.zeros((*self.p.shape[:2], 1))], axis=2))  # type: ignore[no-any-return]
+
+    def _log_density(self, features: Array, out: Array) -> None:
+        kernels.look_up(self._tables, features, out)
+
+    def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
+        return kernels.row_sums(weights), kernels.tally(weights, features, self._size)
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        counts = statistics[1]
+        return self._with(p=step.ratio("p", counts, counts.sum(axis=2, keepdims=True)))

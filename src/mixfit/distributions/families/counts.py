@@ -1,0 +1,173 @@
+"""Exponential families of counts."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import betaincc, gammaln, pdtr
+
+from ... import kernels
+from ...kernels import Array
+from ...stacks.parameters import NonNegative, Probability, Whole
+from ...stacks.step import Step
+from ..family import ExponentialFamily, Family
+from ..quantiles import invert_cdf
+
+
+class Count(Family):
+    """A distribution on 0, 1, 2, ... up to `_largest`."""
+
+    discrete = True
+
+    @property
+    def _largest(self) -> float:
+        return np.inf
+
+    def _support(self, x: Array) -> Array:
+        return (x >= 0) & (x <= self._largest) & (x == np.floor(x))
+
+    def _cumulative(self, k: Array) -> Any:
+        """The cdf at whole numbers below the largest."""
+        raise NotImplementedError
+
+    def _cdf(self, x: Array) -> Any:
+        return np.where(x < 0, 0.0, np.where(x < self._largest, self._cumulative(np.floor(x)), 1.0))
+
+    def _icdf(self, q: Array) -> Any:
+        mean, variance = self._moments()
+        high = np.minimum(
+            np.ceil(mean + np.sqrt(variance * q / (1 - q))), self._largest
+        )  # Cantelli
+        high = np.nan_to_num(high, nan=mean, posinf=np.inf)
+        return np.where(q == 1, high, invert_cdf(self._cdf, q, 0.0, high, whole=True))
+
+
+class Poisson(Count, ExponentialFamily):
+    """P(x) = rate**x exp(-rate) / x!"""
+
+    rate = NonNegative()
+
+    def _moments(self) -> tuple[Any, Any]:
+        return self.rate, self.rate
+
+    def _cumulative(self, k: Array) -> Any:
+        return pdtr(k, self.rate)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.poisson(self.rate, n)
+
+    def _log_base(self, x: Array) -> Any:
+        return -gammaln(x + 1)
+
+    def _natural(self) -> tuple[list[Array], Array]:
+        return [np.log(self.rate)], -self.rate
+
+    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+        return self._with(rate=step.ratio("rate", sums[0], totals))
+
+
+class Geometric(Count, ExponentialFamily):
+    """P(x) = p (1 - p)**x: the failures before the first success, counted from 0."""
+
+    p = Probability(zero=False)
+
+    def _moments(self) -> tuple[Any, Any]:
+        return (1 - self.p) / self.p, (1 - self.p) / self.p**2
+
+    def _cumulative(self, k: Array) -> Any:
+        return -np.expm1((k + 1) * np.log1p(-self.p))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.geometric(self.p, n) - 1
+
+    def _natural(self) -> tuple[list[Array], Array]:
+        return [np.log1p(-self.p)], np.log(self.p)
+
+    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+        return self._with(p=step.ratio("p", totals, totals + sums[0]))
+
+
+class Trials(Count):
+    """The successes among `n` trials. `n` is never estimated."""
+
+    n: Any
+
+    def _validate(self) -> None:
+        if self.n is None:
+            raise ValueError(
+                f"{self._name} needs its number of trials, n, which is never estimated"
+            )
+
+    @property
+    def _largest(self) -> float:
+        return float(self.n)
+
+    def _log_base(self, x: Array) -> Any:
+        return gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1)
+
+
+class Binomial(Trials, ExponentialFamily):
+    """P(x) = choose(n, x) p**x (1 - p)**(n - x)"""
+
+    n = Whole()
+    p = Probability()
+
+    def _moments(self) -> tuple[Any, Any]:
+        return self.n * self.p, self.n * self.p * (1 - self.p)
+
+    def _cumulative(self, k: Array) -> Any:
+        return betaincc(k + 1, self.n - k, self.p)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.binomial(self.n, self.p, n)
+
+    def _sufficient(self, x: Array) -> list[Array]:
+        return [x, self.n - x]
+
+    def _natural(self) -> tuple[list[Array], Array]:
+        return [np.log(self.p), np.log1p(-self.p)], np.zeros_like(self.p)
+
+    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+        return self._with(p=step.ratio("p", sums[0], sums[0] + sums[1]))
+
+
+class Bernoulli(Count, ExponentialFamily):
+    """P(1) = p and P(0) = 1 - p"""
+
+    p = Probability()
+    _largest = 1.0
+
+    def _moments(self) -> tuple[Any, Any]:
+        return self.p, self.p * (1 - self.p)
+
+    def _cumulative(self, k: Array) -> Any:
+        return 1 - self.p
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.binomial(1, self.p, n)
+
+    def _support(self, x: Array) -> Array:
+        return (x == 0) | (x == 1)  # type: ignore[no-any-return]
+
+    def _sufficient(self, x: Array) -> list[Array]:
+        return [x == 1]  # a byte a cell
+
+    def _natural(self) -> tuple[list[Array], Array]:
+        log_miss = np.log1p(-np.where(self.p < 1, self.p, 0.0))
+        return [np.log(self.p) - log_miss], log_miss
+
+    @cached_property
+    def _certain_columns(self) -> Array:
+        return np.flatnonzero((self.p == 1).any(axis=0))
+
+    def _log_density(self, features: Any, out: Array) -> None:
+        super()._log_density(features, out)
+        # Zeros have no feature of their own, which halves the work; p = 1 forbids them here.
+        if len(columns := self._certain_columns):
+            slopes = np.ascontiguousarray(kernels.LOG_ZERO * (self.p[:, columns] == 1))
+            penalty = kernels.empty(*out.shape)
+            kernels.affine(slopes, np.zeros(len(out)), ~features[0][columns], features[1], penalty)
+            out += penalty
+
+    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+        return self._with(p=np.minimum(step.ratio("p", sums[0], totals), 1.0))

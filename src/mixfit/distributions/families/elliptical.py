@@ -1,0 +1,253 @@
+"""What normal and t distributions share: a centre, a scale matrix and distances under it."""
+
+import math
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from ... import kernels
+from ...data import Block, Columns, Data
+from ...kernels import Array
+from ...stacks.part import Statistics
+from ...stacks.step import Constraints, Step, where
+from ..base import map_once
+from ..family import Family
+from . import covariance
+from .covariance import by_copy, diagonal, outer
+
+
+class Whitening(NamedTuple):
+    whiteners: Array
+    log_peak: Array  # the normal log-density at the centre
+    residuals: Array  # each column's spread given the others
+
+
+class Elliptical(Family):
+    """A normal distribution, unless a subclass gives it heavier tails."""
+
+    mu: Any
+
+    @property
+    def _matrix(self) -> Any:
+        """The scale matrices, or their diagonals."""
+        raise NotImplementedError
+
+    def _rescaled(self, mu: Array, scatter: Array, totals: Array, step: Step) -> Self:
+        """With the new centre, and the scale estimated from the scatter about it."""
+        raise NotImplementedError
+
+    def scale_weights(self, x: Any) -> Any:
+        """u = (df + d) / (df + squared Mahalanobis distance): near 0 for outliers, 1 for a normal."""
+        data, single = self._rows(x)
+        layout, out = self._layout_for(data), np.empty(data.n)
+        part: Any = layout.given.parts[0]
+        tail = 1 / getattr(self, "df", math.inf)
+
+        def fill(block: Block) -> None:
+            distances = part._distances(layout.slots[0].features(block))[0, : block.n]
+            out[block.span] = (1 + tail * data.d) / (1 + tail * distances) if tail else 1.0
+
+        map_once(fill, data, layout)
+        return out[0] if single else out
+
+    @property
+    def _spread(self) -> Array:
+        return np.sqrt(diagonal(self._matrix))
+
+    @cached_property
+    def _whitening(self) -> Whitening:
+        matrix = self._matrix
+        if matrix.ndim == 3:
+            whiteners, half_log_det, residuals, _ = kernels.whiten(matrix)
+        else:
+            residuals = self._spread
+            whiteners, half_log_det = 1 / residuals, np.add.reduce(np.log(residuals), axis=1)
+        return Whitening(
+            whiteners, -matrix.shape[1] * math.log(math.tau) / 2 - half_log_det, residuals
+        )
+
+    def _distances(self, x: Array, out: Array | None = None) -> Array:
+        """Squared Mahalanobis distances; or, into `out`, the normal log-density that they give."""
+        whiteners, log_peak, _ = self._whitening
+        kernel = kernels.full_distances if whiteners.ndim == 3 else kernels.diagonal_distances
+        if out is None:
+            out = kernels.empty(len(whiteners), x.shape[1])
+            kernel(x, self.mu, whiteners, np.zeros(len(out)), 1.0, out)
+        else:
+            kernel(x, self.mu, whiteners, log_peak, -0.5, out)
+        return out
+
+    def _log_density(self, features: Array, out: Array) -> Any:
+        self._distances(features, out)
+
+    def _sums(self, x: Array, centre: Array, weights: Array) -> tuple[Array, ...]:
+        full = self._multivariate and self._constraints.covariance[2] != "I"
+        return (kernels.full_moments if full else kernels.diagonal_moments)(x, centre, weights)
+
+    def _pull(self, weights: Array, memo: Any) -> Array:
+        """How much each row counts towards the centre and the scale."""
+        return weights
+
+    def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
+        return self._sums(features, self.mu, weights)
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        return self._moved(statistics, statistics[0], step)
+
+    def _moved(self, sums: Statistics, totals: Array, step: Step) -> Self:
+        origin = self.mu
+        for last_try in (False, True):
+            mass, first, second = sums
+            offset = first / (mass if step.starved is None else np.maximum(mass, 1e-300))
+            mean, explained = origin + offset, offset * first
+            if last_try or not (explained > 0.999 * diagonal(second)).any():
+                break
+            # The mean moved so far that the scatter would cancel: take it again from there.
+            origin = mean
+            sums = step.revisit(lambda x, w, memo, c=mean: self._sums(x, c, self._pull(w, memo)))  # type: ignore[misc]
+        if second.ndim == 3:
+            explained = outer(offset, offset, second) * mass[:, :, None]
+        scatter, mu = second - explained, step.settle("mu", self._common_mean(mean, mass, step))
+        if mu is not mean:
+            scatter += outer(mean - mu, mean - mu, scatter) * by_copy(mass, scatter)
+        return self._rescaled(mu, scatter, totals, step)
+
+    def _common_mean(self, means: Array, mass: Array, step: Step) -> Any:
+        """Copies that share their centre average it, by their present precisions."""
+        if "mu" not in step.constraints.shared:
+            return means
+        whiteners = self._whitening.whiteners
+        anchor = step.mean("mu", mass * means, mass)
+        if whiteners.ndim == 2:
+            precision = mass * whiteners**2
+            return anchor + step.mean("mu", precision * (means - anchor), precision)
+        precision = mass[:, :, None] * (whiteners.mT @ whiteners)
+        pull, precision = (
+            step.pool("mu", precision @ (means - anchor)[:, :, None]),
+            step.pool("mu", precision),
+        )
+        inverse_root = kernels.whiten(precision)[0]
+        return anchor + (inverse_root.mT @ (inverse_root @ pull))[:, :, 0]
+
+
+class Univariate(Elliptical):
+    sigma: Any
+
+    @property
+    def _matrix(self) -> Any:
+        return self.sigma**2
+
+    @property
+    def _spread(self) -> Any:
+        return self.sigma
+
+    def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:
+        code = constraints.covariance
+        if n_columns > 1 and code[0] != code[1]:
+            raise ValueError(f"covariance {code} ties columns, so it needs multivariate components")
+        shared = {"sigma": constraints.tied} if code[0] == "E" else {}
+        return (
+            constraints._replace(shared=shared | dict(constraints.shared))
+            if shared
+            else constraints
+        )
+
+    def _rescaled(self, mu: Array, scatter: Array, totals: Array, step: Step) -> Self:
+        return self._with(
+            mu=mu, sigma=step.spread("sigma", np.sqrt(step.mean("sigma", scatter, totals)))
+        )
+
+
+class Multivariate(Elliptical):
+    dim: Any
+    _multivariate = True
+    _matrix_name: ClassVar[str]
+
+    @property
+    def _matrix(self) -> Any:
+        return self.__dict__[self._matrix_name]
+
+    @property
+    def _width(self) -> Any:
+        return self.dim
+
+    @property
+    def _size(self) -> int:
+        if self.dim is None:
+            raise ValueError(f"this {self._name} has no dimension yet: give it dim=, or fit it")
+        return int(self.dim)
+
+    def _validate(self) -> None:
+        sizes = {
+            n: len(v) for n in ("mu", self._matrix_name) if (v := self.__dict__[n]) is not None
+        }
+        sizes |= {} if self.dim is None else {"dim": self.dim}
+        if len(set(sizes.values())) > 1:
+            raise ValueError(f"{self._name} got dimensions that disagree: {sizes}")
+        self.__dict__["dim"] = next(iter(sizes.values()), None)
+
+    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
+        return self._replace(dim=len(columns))
+
+    def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:
+        name, shared = self._matrix_name, dict(constraints.shared)
+        if name in shared:
+            code = constraints.covariance.replace("V", "E")
+            constraints = constraints._replace(covariance=code, tied=shared[name])
+        if "V" not in constraints.covariance or (
+            name in constraints.fixed and "E" in constraints.covariance
+        ):
+            shared[name] = constraints.tied
+        return constraints._replace(shared=shared)
+
+    def _count(self, name: str) -> float:
+        if name != self._matrix_name:
+            return super()._count(name)
+        return covariance.count_parameters(
+            self._constraints.covariance, self.dim, self._constraints.tied
+        )
+
+    def _rows_needed(self, n_columns: int) -> int:
+        full = self._constraints.covariance[2] != "I"
+        return n_columns + 1 if full else super()._rows_needed(n_columns)
+
+    def _rescaled(self, mu: Array, scatter: Array, totals: Array, step: Step) -> Self:
+        name, code, tied = self._matrix_name, step.constraints.covariance, step.constraints.tied
+        current, held, fixed = self._matrix, step.held(name), step.fixed(name)
+        if current.ndim != scatter.ndim:
+            current = (
+                diagonal(current) if current.ndim == 3 else current[:, :, None] * np.eye(self.dim)
+            )
+        if held is not None:  # these vote for what they have, with next to no weight
+            totals = np.where(held, 1e-100 * totals.max(), totals)
+            scatter = where(held, current * by_copy(totals, current), scatter)
+
+        def estimated(scatter: Array) -> Self:
+            matrix = covariance.estimate(code, tied, scatter, totals, current)
+            return self._with(
+                mu=mu, **{name: matrix if fixed is None else where(fixed, current, matrix)}
+            )
+
+        floor = step.floor.min(keepdims=True) if code[1] == "I" else step.floor
+        part = estimated(scatter)
+        wide = part._whitening.residuals > floor
+        if wide.all():
+            return part
+        thin = ~wide.all(axis=1, keepdims=True) & (True if held is None else ~held)
+        totals_by_copy = by_copy(np.maximum(totals, 1e-300), scatter)
+        widened, narrow = covariance.widen(scatter / totals_by_copy, floor)
+        step.collapsed = thin * narrow
+        return estimated(where(thin, widened * totals_by_copy, scatter))
+
+    def _centred_draws(self, n: int, rng: np.random.Generator) -> Any:
+        noise, matrix = rng.standard_normal((n, self.dim)), self._matrix
+        return (
+            noise * np.sqrt(matrix)
+            if matrix.ndim == 1
+            else noise @ kernels.whiten(matrix[None])[3][0]
+        )
+
+    @property
+    def _variances(self) -> Array:
+        return diagonal(self._matrix[None])[0]

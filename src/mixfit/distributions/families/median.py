@@ -1,0 +1,58 @@
+"""The exact weighted median of rows that are only seen block by block."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ... import kernels
+from ...kernels import Array
+
+_BINS = 256
+_ROWS_TO_SORT = 2048
+_HALF = (0.5 - 1e-11, 0.5 + 1e-11)  # half the weight, give or take rounding
+
+
+def weighted_median(
+    over_rows: Callable[[Callable[[Array, Array], Any]], Any], centre: Array, reach: Array, n: int
+) -> Array:
+    """Each copy's median, `(M, 1)`; the midpoint where half the weight lies on either side of a gap.
+
+    `over_rows(function)` adds `function(x, weights)` over the blocks. Histograms close in on the
+    median from about `centre +- reach`, until the rows around it are few enough to sort.
+    """
+    low, width = (centre - reach)[:, 0], reach[:, 0] * 2 / _BINS
+    for _ in range(4):
+        width = np.maximum(width, 1e-15 * np.abs(low) + 1e-300)
+        counts = over_rows(lambda x, w, a=low, b=width: kernels.histogram(x, w, a, b, _BINS))  # type: ignore[misc]
+        totals = np.maximum(counts.sum(axis=1), 1e-300)
+        shares = counts.cumsum(axis=1) / totals[:, None]
+        first, last = ((shares < half).sum(axis=1) for half in _HALF)
+        # Half a bin to spare on each side covers rounding; the outer bins have no outer edge.
+        start = np.where(first > 0, low + (first - 0.5) * width, -np.inf)
+        stop = np.where(last < _BINS - 1, low + (last + 1.5) * width, np.inf)
+        if (counts.max(axis=1) / totals).max() * n < _ROWS_TO_SORT:
+            break
+        low, width = low + (first - 0.5) * width, (last - first + 2) * width / _BINS
+    below, pieces = over_rows(partial(_rows_between, start[:, None], stop[:, None]))
+    copies, values, weights = map(np.concatenate, zip(*pieces, strict=True))
+    if not len(values):
+        return centre
+    order = np.lexsort((values, copies))
+    copies, values, shares = copies[order], values[order], (weights / totals[copies])[order]
+    within = np.bincount(copies, shares, len(totals))
+    offsets = np.arange(len(totals)) + below[:, 0] / totals - (within.cumsum() - within)
+    positions = offsets[copies] + shares.cumsum()  # the copy's number, plus its share so far
+    lower, upper = (
+        values.take(positions.searchsorted(np.arange(len(totals)) + half), mode="clip")
+        for half in _HALF
+    )
+    median: Array = (lower + (upper - lower) / 2)[:, None]
+    return median
+
+
+def _rows_between(start: Array, stop: Array, x: Array, weights: Array) -> tuple[Any, ...]:
+    before = x < start
+    copies, rows = np.divmod(np.flatnonzero(~before & (x <= stop) & (weights > 0)), len(x))
+    return kernels.row_sums(weights * before), [(copies, x[rows], weights[copies, rows])]

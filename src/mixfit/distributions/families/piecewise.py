@@ -1,0 +1,160 @@
+"""Families with corners, whose estimates are order statistics and not sums."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from ... import kernels
+from ...data import Columns, Data
+from ...kernels import Array
+from ...stacks.parameters import Endpoint, Positive, Real
+from ...stacks.part import Statistics
+from ...stacks.step import Step
+from ..family import Family
+from .median import weighted_median
+
+
+class Laplace(Family):
+    """p(x) = exp(-|x - mu| / scale) / (2 scale)"""
+
+    mu = Real(scale="scale")
+    scale = Positive()
+    _columnwise, _revisits = False, True
+
+    def _moments(self) -> tuple[Any, Any]:
+        return self.mu, 2 * self.scale**2
+
+    def _cdf(self, x: Array) -> Any:
+        tail = np.exp(-np.abs(x - self.mu) / self.scale) / 2
+        return np.where(x < self.mu, tail, 1 - tail)
+
+    def _icdf(self, q: Array) -> Any:
+        return self.mu + self.scale * np.where(q < 0.5, np.log(2 * q), -np.log(2 - 2 * q))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.laplace(self.mu, self.scale, n)
+
+    def _log_density(self, features: Array, out: Array) -> None:
+        np.abs(np.subtract(features, self.mu, out=out), out=out)
+        out *= -1 / self.scale
+        out -= np.log(2 * self.scale)
+
+    def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
+        return kernels.diagonal_moments(features, self.mu, weights)
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        totals, first, second = statistics
+        mu = self.mu
+        if (held := step.held("mu")) is None or not held.all():
+            shift, ones = first / np.maximum(totals, 1e-300), np.ones_like(totals)
+            # A median lies within one standard deviation of the mean.
+            reach = np.sqrt(
+                np.maximum(second / np.maximum(totals, 1e-300) - shift**2, 1e-14 * shift**2)
+            )
+            centre, reach = step.mean("mu", mu + shift, ones), step.mean("mu", reach, ones)
+            mu = step.settle(
+                "mu", weighted_median(partial(self._revisit, step), centre, reach, step.n_rows)
+            )
+        deviations = step.revisit(lambda x, w, _: kernels.row_sums(np.abs(x - mu) * w))
+        return self._with(mu=mu, scale=step.spread("scale", step.mean("scale", deviations, totals)))
+
+    def _revisit(self, step: Step, function: Callable[[Array, Array], Any]) -> Any:
+        """Copies that share their centre pool their weights, the narrower counting for more."""
+        if "mu" in step.constraints.shared:
+            return step.revisit(lambda x, w, _: function(x[0], step.pool("mu", w / self.scale)))
+        return step.revisit(lambda x, w, _: function(x[0], w))
+
+
+class Bounded(Family):
+    """A family estimated from the least and the greatest row that has weight."""
+
+    _columnwise = False
+
+    def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
+        return kernels.row_sums(weights), [kernels.extremes(features[0], weights)]
+
+    def _ends(self, statistics: Statistics, step: Step, low: str, high: str) -> tuple[Array, Array]:
+        ends = []
+        for name, extreme, side in [(low, np.min, 0), (high, np.max, 1)]:
+            count = step.constraints.shared.get(name, 1)
+            by_block = np.array([block[side] for block in statistics[1]])
+            tied = extreme(by_block.reshape(len(by_block) * count, -1), axis=0)
+            ends.append(step.settle(name, np.tile(tied, count)[:, None]))
+        return ends[0], ends[1]
+
+
+class Uniform(Bounded):
+    """p(x) = 1 / (high - low), for low <= x <= high"""
+
+    low = Endpoint()
+    high = Endpoint()
+
+    def _validate(self) -> None:
+        if self._complete and not self.low < self.high:
+            raise ValueError(f"Uniform needs low < high, not {self.low} and {self.high}")
+
+    def _moments(self) -> tuple[Any, Any]:
+        return (self.low + self.high) / 2, (self.high - self.low) ** 2 / 12
+
+    def _cdf(self, x: Array) -> Any:
+        return np.clip((x - self.low) / (self.high - self.low), 0, 1)
+
+    def _icdf(self, q: Array) -> Any:
+        return (1 - q) * self.low + q * self.high
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.uniform(self.low, self.high, n)
+
+    def _log_density(self, features: Array, out: Array) -> None:
+        inside = (features >= self.low) & (features <= self.high)
+        out[:] = np.where(inside, -np.log(self.high - self.low), -np.inf)
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        low, high = self._ends(statistics, step, "low", "high")
+        narrow = ~(high - low > step.floor)
+        if narrow.any():
+            low = np.where(narrow, step.settle("low", high - step.floor), low)
+            high = np.where(narrow, step.settle("high", low + step.floor), high)
+            step.collapsed = narrow & (statistics[0] > 0)
+        return self._with(low=low, high=high)
+
+
+class Dirac(Bounded):
+    """All the mass at `value`. In a mixture it stays there; left out, it is the commonest value."""
+
+    value = Endpoint()
+    discrete = True
+
+    def _moments(self) -> tuple[Any, Any]:
+        return self.value, 0.0
+
+    def _cdf(self, x: Array) -> Any:
+        return (x >= self.value) * 1.0
+
+    def _icdf(self, q: Array) -> Any:
+        return np.full(q.shape, self.value)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return np.full(n, self.value)
+
+    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
+        if self._complete:
+            return self
+        values, weights = data.levels(columns[0])
+        return self._replace(
+            value=float(values[np.argsort(-weights, kind="stable")[twins % len(values)]])
+        )
+
+    def _count(self, name: str) -> float:
+        return 0
+
+    def _supports(self, features: Array) -> Any:
+        return features == self.value if self._constraints.mixed else None
+
+    def _log_density(self, features: Array, out: Array) -> None:
+        out[:] = np.where(features == self.value, 0.0, -np.inf)
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        return self._with(value=self._ends(statistics, step, "value", "value")[0])

@@ -1,0 +1,92 @@
+"""The base of the built-in families."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .. import kernels
+from ..kernels import Array
+from ..stacks.newton import maximize
+from ..stacks.part import Part, Statistics
+from ..stacks.slot import Place
+from ..stacks.stack import Layout
+from ..stacks.step import Step
+from ..stacks.tree import Leaf, Node
+from .base import Distribution
+
+
+class Family(Part, Distribution):
+    """A distribution that is not made of others. The same class serves as a value and as a stack."""
+
+    def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
+        return Leaf(layout.add([[member] for member in members], place))
+
+    def _rank(self, n_columns: int) -> int:
+        return 0 if self.discrete else n_columns
+
+    def _rows_needed(self, n_columns: int) -> int:
+        # Columns are estimated one by one, so a wide product needs no more rows than a narrow one.
+        return 0 if self.discrete else min(n_columns, 4) + 1
+
+
+class ExponentialFamily(Family):
+    """log p(x) = slopes . sufficient(x) + intercept + log_base(x). Two matrix products do a pass."""
+
+    _inside: ClassVar[float] = 1.0  # any point of the support
+
+    def _support(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def _sufficient(self, x: Array) -> list[Array]:
+        return [x]
+
+    def _log_base(self, x: Array) -> Array | None:
+        return None
+
+    def _natural(self) -> tuple[list[Array], Array]:
+        """The slope for each sufficient statistic, and the intercept."""
+        raise NotImplementedError
+
+    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+        """The update, from the weighted sum of each sufficient statistic."""
+        return self._maximized(step, totals, *sums)
+
+    def _features(self, x: Array) -> Any:
+        inside, base = self._support(x), np.zeros((1, x.shape[1]))
+        if not inside.all():
+            x = np.where(inside, x, self._inside)
+            base[0, ~inside.all(axis=0)] = -np.inf
+        if (log_base := self._log_base(x)) is not None:
+            base += log_base.sum(axis=0)
+        sufficient = self._sufficient(x)
+        return sufficient[0] if len(sufficient) == 1 else np.concatenate(sufficient), base
+
+    def _supports(self, features: Any) -> Any:
+        return features[1] > -np.inf
+
+    @cached_property
+    def _coefficients(self) -> tuple[Array, Array]:
+        slopes, intercept = self._natural()
+        return np.maximum(np.concatenate(slopes, axis=1), kernels.LOG_ZERO), intercept.sum(axis=1)
+
+    def _log_density(self, features: Any, out: Array) -> None:
+        kernels.affine(*self._coefficients, *features, out)
+
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        return kernels.row_sums(weights), kernels.weighted_sums(weights, features[0])
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        totals, sums = statistics
+        by_statistic = sums.reshape(len(sums), -1, step.n_columns).swapaxes(0, 1)
+        return self._estimate(step, totals, *by_statistic)
+
+    def _maximized(self, step: Step, totals: Array, *sums: Array) -> Self:
+        """The update by Newton's method, which needs no further look at the data."""
+
+        def loglik(trial: Self) -> Any:
+            slopes, intercept = trial._natural()
+            return sum(map(np.multiply, slopes, sums)) + totals * intercept
+
+        return maximize(self, loglik, totals, step)

@@ -1,0 +1,149 @@
+"""A user's own component: any object with `logpdf` and `m_step`."""
+
+import copy
+import inspect
+from collections.abc import Hashable
+from typing import Any, Self
+
+import numpy as np
+
+from .. import kernels
+from ..errors import FitError
+from ..kernels import Array
+from ..stacks.parameters import Parameter
+from ..stacks.part import Statistics
+from ..stacks.step import Step
+from .family import Family
+
+
+class Opaque(Parameter):
+    smooth = False
+
+    def check(self, value: Any) -> Any:
+        return value
+
+    def stack(self, values: list[Any], size: int, diagonal: bool) -> Array:
+        return np.fromiter(values, object, len(values))
+
+    def fill(self, values: Array) -> Array:
+        return values
+
+
+class Foreign(Family):
+    """Its statistics are the weighted rows themselves, since `m_step` wants them all at once."""
+
+    component = Opaque()
+    _foreign, _columnwise = True, False
+
+    def __repr__(self) -> str:
+        return repr(self.component)
+
+    def _identity(self) -> tuple[Any, ...]:
+        return Foreign, id(self.component)
+
+    @property
+    def _example(self) -> Any:
+        stacked = isinstance(self.component, np.ndarray)
+        return self.component[0, 0] if stacked else self.component
+
+    @property
+    def _name(self) -> str:
+        return type(self._example).__name__
+
+    @property
+    def _kind(self) -> Hashable:
+        return Foreign, type(self._example), self.discrete, self._width
+
+    @property
+    def _width(self) -> int | None:
+        return getattr(self._example, "dim", None)
+
+    @property
+    def discrete(self) -> bool:
+        return bool(getattr(self._example, "discrete", False))
+
+    def _rows_needed(self, n_columns: int) -> int:
+        return 0
+
+    def _ask(self, component: Any, name: str, purpose: str) -> Any:
+        if not hasattr(component, name):
+            raise TypeError(f"give {self._name} an attribute `{name}`, which {purpose} needs")
+        return getattr(component, name)
+
+    def _count(self, name: str) -> float:
+        purpose = "counting parameters for AIC, BIC and ICL"
+        counts = [self._ask(c, "n_parameters", purpose) for c in self.component.flat]
+        return float(np.mean([count() if callable(count) else count for count in counts]))
+
+    def _moments(self) -> tuple[Any, Any]:
+        mean, variance = (self._ask(self.component, n, "this call") for n in ("mean", "variance"))
+        return mean(), variance()
+
+    def _cdf(self, x: Array) -> Any:
+        return self._ask(self.component, "cdf", "this call")(x)
+
+    def _icdf(self, q: Array) -> Any:
+        return self._ask(self.component, "icdf", "this call")(q)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
+        return np.asarray(self._ask(self.component, "sample", "sampling")(n, rng))
+
+    def _features(self, x: Array) -> Array:
+        rows = x[0] if len(x) == 1 else np.ascontiguousarray(x.T)
+        rows.flags.writeable = False
+        return rows
+
+    def _call(self, method: Any, *arguments: Array) -> Any:
+        try:
+            return method(*arguments)
+        except Exception as error:
+            raise FitError(f"{self._name}.{method.__name__} raised {error!r}") from error
+
+    def _log_density(self, features: Any, out: Array) -> Array:
+        for m, component in enumerate(self.component.flat):
+            values = np.asarray(self._call(component.logpdf, features))
+            if values.size != len(features):
+                raise ValueError(
+                    f"{self._name}.logpdf must return one number a row, but gave shape "
+                    f"{values.shape} for x of shape {features.shape}"
+                )
+            out[m] = values.ravel()
+            if not out[m].max() < np.inf:
+                row = np.argmin(out[m] < np.inf)
+                raise FitError(
+                    f"{self._name}.logpdf is {out[m, row]} at x = {features[row]}; "
+                    "it must be finite, or -inf outside the support"
+                )
+        return out
+
+    def _supports(self, features: Any) -> Any:
+        return (
+            self._log_density(features, kernels.empty(len(self.component), len(features))) > -np.inf
+        )
+
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        return kernels.row_sums(weights), [(features, weights)]
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        x = np.concatenate([rows for rows, _ in statistics[1]])
+        held, components = step.held("component"), self.component.copy()
+        for m, component in enumerate(self.component.flat):
+            if held is None or not held[m, 0]:
+                weights = np.concatenate([block[m] for _, block in statistics[1]])
+                components[m, 0] = self._m_step(component, x[weights > 0], weights[weights > 0])
+        return self._with(component=components)
+
+    def _m_step(self, component: Any, x: Array, weights: Array) -> Any:
+        m_step = copy.copy(component).m_step  # in case it changes itself
+        if len(inspect.signature(m_step).parameters) != 1:
+            better = self._call(m_step, x, weights)
+        elif np.array_equal(weights, np.round(weights)):
+            better = self._call(m_step, x.repeat(weights.astype(int), axis=0))
+        else:
+            raise TypeError(
+                f"{self._name}.m_step takes no weights, which is enough only under StochasticEM or "
+                "HardEM with whole sample weights: write m_step(x, weights)"
+            )
+        if not hasattr(better, "logpdf"):
+            raise TypeError(f"{self._name}.m_step must return the new component, not {better!r}")
+        return better

@@ -1,0 +1,240 @@
+"""Weighted sums of distributions."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ..data import Block, Columns, Data
+from ..kernels import Array
+from ..stacks.parameters import Attribute, Simplex
+from ..stacks.slot import Place
+from ..stacks.stack import Layout
+from ..stacks.step import Constraints
+from ..stacks.tree import MixingWeights, MixtureNode, Node
+from .base import Distribution, Seed, as_count, as_names, map_once, show
+from .composite import Composite, families, release
+from .families.covariance import covariance_code
+from .families.elliptical import Elliptical
+from .foreign import Foreign
+from .quantiles import invert_cdf
+
+
+class _EqualByDefault(Simplex):
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        if instance is None:
+            return self
+        given, count = vars(instance)[self.name], len(instance._children)
+        return self.check(np.full(count, 1 / count)) if given is None else given
+
+    def __set__(self, instance: object, value: Any) -> None:
+        raise AttributeError(self.name)  # only so that `__get__` is asked before the instance
+
+
+class Mixture(Composite):
+    """p(x) = sum over k of weights[k] * components[k].pdf(x).
+
+    Parameters
+    ----------
+    components
+        Distributions over the same columns. They may be unlike, and may be mixtures themselves.
+    weights
+        Equal if left out.
+    covariance
+        For normal or t components: "full", "diag", "tied" or "spherical".
+    shared
+        Names of parameters that have one value in all the components.
+    fixed
+        `["weights"]` keeps the weights as they are.
+    """
+
+    weights = _EqualByDefault()
+    covariance = Attribute()
+    shared = Attribute()
+
+    def __init__(
+        self,
+        components: Iterable[Any],
+        weights: Any = None,
+        *,
+        covariance: str | None = None,
+        shared: Iterable[str] = (),
+        fixed: Iterable[str] = (),
+    ) -> None:
+        self._adopt(components, "component")
+        super().__init__(weights, covariance, as_names(shared), fixed=fixed)
+
+    def _validate(self) -> None:
+        if len(self.weights) != len(self._children):
+            raise ValueError(
+                f"{len(self._children)} components cannot have {len(self.weights)} weights"
+            )
+        if self.fixed:
+            self.__dict__["weights"] = self.weights
+        if len(widths := {c._width for c in self._children} - {None}) > 1:
+            raise ValueError(f"components must have the same number of columns, not {widths}")
+        if self.covariance is not None:
+            covariance_code(self.covariance)
+            if not any(isinstance(family, Elliptical) for family in families(self)):
+                raise ValueError("covariance= constrains normal or t components, and here are none")
+        names = (
+            {name for family in families(self) for name in family._parameters}
+            if self.shared
+            else ()
+        )
+        for name in self.shared:
+            if name not in names:
+                raise ValueError(f"cannot share {name!r}: the components have {sorted(names)}")
+
+    @property
+    def components(self) -> tuple[Any, ...]:
+        return tuple(map(release, self._children))
+
+    def __repr__(self) -> str:
+        options = [f"weights={show(self.weights)}"] * (self.__dict__["weights"] is not None)
+        options += [f"covariance={self.covariance!r}"] * (self.covariance is not None)
+        options += [
+            f"{n}={list(v)}" for n, v in [("shared", self.shared), ("fixed", self.fixed)] if v
+        ]
+        lines = "".join(f"\n{component!r}," for component in self._children).replace("\n", "\n    ")
+        return f"Mixture({', '.join([f'[{lines}{chr(10)}]', *options])})"
+
+    # Classification
+
+    def predict(self, x: Any) -> Any:
+        """The most probable component of each row, counted from 0."""
+        return self._classify(x, lambda tau: tau.argmax(axis=0), (), int)
+
+    def predict_proba(self, x: Any) -> Any:
+        """The `(n, K)` probabilities that each row comes from each component.
+
+        A row that no component can have produced is decided by its possible columns,
+        or failing that by the weights.
+        """
+        return self._classify(x, np.transpose, (len(self._children),), float)
+
+    def _classify(self, x: Any, summarize: Any, shape: tuple[int, ...], dtype: type) -> Any:
+        data, single = self._rows(x)
+        stack = self._layout_for(data).given
+        out: Array = np.empty((data.n, *shape), dtype)
+        root, impossible = stack.layout.mixtures[-1], []
+
+        def fill(block: Block, lenient: bool = False) -> None:
+            log_density, visit = stack.evaluate(block, lenient)
+            out[block.rows] = summarize(root.responsibilities(visit)[:, 0, : block.n])
+            if not lenient and log_density.min() == -np.inf:
+                impossible.append(np.r_[block.rows][log_density[0, : block.n] == -np.inf])
+
+        map_once(fill, data, stack.layout)
+        if impossible:
+            rest = Data(data.x, np.concatenate(impossible), keep=False)
+            map_once(lambda block: fill(block, lenient=True), rest, stack.layout)
+        return out[0] if single else out
+
+    def scale_weights(self, x: Any) -> Array:
+        """The `(n, K)` scale weights of t components. An outlier's are small under all of them."""
+        if not all(isinstance(component, Elliptical) for component in self._children):
+            raise TypeError("scale_weights needs every component to be a t or a normal")
+        return np.stack([component.scale_weights(x) for component in self.components], axis=-1)
+
+    # Moments, quantiles and draws
+
+    def sample_with_labels(self, n: int, rng: Seed = None) -> tuple[Array, Array]:
+        """`n` rows, and the component that each was drawn from."""
+        self._require_values()
+        generator = np.random.default_rng(rng)
+        counts = generator.multinomial(as_count(n, "n", 0), self.weights)
+        draws = [c._draw(int(m), generator) for c, m in zip(self._children, counts, strict=True)]
+        x = np.concatenate([draw.ravel() for draw in draws] if self._width == 1 else draws)
+        order = generator.permutation(n)
+        return x.take(order, axis=0), np.arange(len(counts)).repeat(counts)[order]
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
+        return self.sample_with_labels(n, rng)[0]
+
+    @property
+    def _present(self) -> list[tuple[float, Distribution]]:
+        return [(w, c) for w, c in zip(self.weights, self._children, strict=True) if w > 0]
+
+    def _moments(self) -> tuple[Any, Any]:
+        moments = [(weight, *component._moments()) for weight, component in self._present]
+        mean = sum(weight * centre for weight, centre, _ in moments)
+        return mean, sum(w * (variance + (centre - mean) ** 2) for w, centre, variance in moments)
+
+    def _cdf(self, x: Array) -> Any:
+        present = self._present  # the division makes the top exactly 1
+        return sum(w * component._cdf(x) for w, component in present) / sum(w for w, _ in present)
+
+    def _icdf(self, q: Array) -> Any:
+        quantiles = np.array([component._icdf(q) for _, component in self._present], float)
+        low, high = quantiles.min(axis=0), quantiles.max(axis=0)
+        return np.where(q == 1, high, invert_cdf(self._cdf, q, low, high))
+
+    # Stacking
+
+    @cached_property
+    def _width(self) -> int | None:  # type: ignore[override]
+        return next((c._width for c in self._children if c._width), None)
+
+    @cached_property
+    def _kind(self) -> Hashable:  # type: ignore[override]
+        return Mixture, self.covariance, self.shared, *(c._kind for c in self._children)
+
+    def _rebuilt(self, components: list[Distribution], weights: Array | None) -> Self:
+        return self._replace(_children=tuple(components), weights=weights)
+
+    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
+        if self._complete:
+            return self
+        seen: defaultdict[Distribution, Iterator[int]] = defaultdict(itertools.count)
+        bound = [c._bound(data, columns, next(seen[c])) for c in self._children]
+        return self._rebuilt(bound, self.__dict__["weights"])
+
+    def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
+        groups, children = self._groups(), []
+        self._check_groups(groups, place.constraints)
+        for positions in groups:
+            like = [member._children[k] for k in positions for member in members]
+            paths = [(*path, k) for k in positions for path in place.paths]
+            inner = Place(
+                place.columns, self._constraints(place.constraints, len(positions)), paths
+            )
+            children.append((positions, like[0]._node(like, inner, layout)))
+        given = [m.weights if m._complete else m.__dict__["weights"] for m in members]
+        own = [
+            [MixingWeights(w, len(self._children), m.fixed)]
+            for w, m in zip(given, members, strict=True)
+        ]
+        slot = layout.add(own, Place((), Constraints(), place.paths))
+        layout.mixtures.append(MixtureNode(members, place, slot, children))
+        return layout.mixtures[-1]
+
+    def _constraints(self, outer: Constraints, count: int) -> Constraints:
+        """Those on `count` like components. An outer mixture's reach down through this one."""
+        shared = dict.fromkeys(self.shared, count) | {n: c * count for n, c in outer.shared.items()}
+        if self.covariance is None:
+            return Constraints(shared, outer.covariance, outer.tied * count, mixed=True)
+        return Constraints(shared, covariance_code(self.covariance), count, mixed=True)
+
+    def _check_groups(self, groups: list[list[int]], outer: Constraints) -> None:
+        """Unlike components are updated apart, and their densities must be comparable."""
+        if len(groups) == 1:
+            return
+        contents = [list(families(self._children[positions[0]])) for positions in groups]
+        constraints = self._constraints(outer, 1)
+        for name in constraints.shared:
+            if sum(any(name in f._parameters for f in group) for group in contents) > 1:
+                raise ValueError(f"only components of one family and shape can share {name!r}")
+        elliptical = sum(any(isinstance(f, Elliptical) for f in group) for group in contents)
+        if "E" in constraints.covariance and elliptical > 1:
+            raise ValueError(
+                "only components of one family can have tied covariances; "
+                "a t with df=inf and fixed=['df'] is a normal"
+            )
+        every = [family for group in contents for family in group]
+        for family in every if any(f.discrete for f in every) else ():
+            if isinstance(family, Foreign):
+                family._ask(family.component, "discrete", "a mixture with discrete components")

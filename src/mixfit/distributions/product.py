@@ -1,0 +1,106 @@
+"""Independent columns."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any, Self, cast
+
+import numpy as np
+
+from ..data import Columns, Data
+from ..kernels import Array
+from ..stacks.slot import Place
+from ..stacks.stack import Layout
+from ..stacks.tree import Leaf, Node, ProductNode
+from .base import Distribution
+from .composite import Composite, release
+from .family import Family
+
+
+class Product(Composite):
+    """Independent factors over consecutive columns: p(x) = p1(x[:, 0]) p2(x[:, 1]) ...
+
+    A multivariate factor takes as many columns as it has dimensions. A mixture of products of
+    `Categorical` or `Bernoulli` factors is a latent class model.
+    """
+
+    def __init__(self, factors: Iterable[Any]) -> None:
+        self._adopt(factors, "factor")
+        super().__init__()
+
+    @property
+    def factors(self) -> tuple[Any, ...]:
+        return tuple(map(release, self._children))
+
+    def __repr__(self) -> str:
+        shown = [repr(factor) for factor in self._children[:12]]
+        rest = [f"... {len(self._children) - 12} more"] * (len(self._children) > 12)
+        return f"Product([{', '.join(shown + rest)}])"
+
+    def _rebuilt(self, factors: list[Distribution]) -> Self:
+        return self._replace(_children=tuple(factors))
+
+    @cached_property
+    def _widths(self) -> list[int | None]:
+        """A user's component takes one column unless it has a `dim`."""
+        return [f._width or (1 if f._complete else None) for f in self._children]
+
+    @cached_property
+    def _width(self) -> int | None:  # type: ignore[override]
+        return None if None in self._widths else sum(cast(list[int], self._widths))
+
+    @cached_property
+    def _kind(self) -> Hashable:  # type: ignore[override]
+        return Product, *(factor._kind for factor in self._children)
+
+    def _spans(self, columns: Columns) -> list[Columns]:
+        """Each factor's columns. One factor of unknown dimension takes what the others leave."""
+        rest = len(columns) - sum(filter(None, self._widths))
+        if self._width is None and (self._widths.count(None) > 1 or rest < 1):
+            raise ValueError("give each multivariate factor of a Product its columns, with dim=")
+        edges = accumulate((width or rest for width in self._widths), initial=0)
+        return [columns[start:stop] for start, stop in pairwise(edges)]
+
+    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
+        if self._complete:
+            return self
+        pairs = zip(self._children, self._spans(columns), strict=True)
+        return self._rebuilt([factor._bound(data, span, twins) for factor, span in pairs])
+
+    def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
+        spans = self._spans(place.columns)
+        children: list[tuple[list[int], Node]] = []
+        for positions in self._groups():
+            first = self._children[positions[0]]
+            if isinstance(first, Family) and first._columnwise and not first._multivariate:
+                columns = _compact([spans[i][0] for i in positions])
+                cells: Any = [[member._children[i] for i in positions] for member in members]
+                children.append(
+                    (positions, Leaf(layout.add(cells, place._replace(columns=columns))))
+                )
+                continue
+            for i in positions:
+                like = [member._children[i] for member in members]
+                children.append(
+                    ([i], like[0]._node(like, place._replace(columns=spans[i]), layout))
+                )
+        return ProductNode(members, children)
+
+    def _moments(self) -> tuple[Any, Any]:
+        means, variances = zip(*(factor._moments() for factor in self._children), strict=True)
+        return np.hstack(means), np.hstack(variances)
+
+    def _cdf(self, x: Array) -> Any:
+        return self._children[0]._cdf(x)
+
+    def _icdf(self, q: Array) -> Any:
+        return self._children[0]._icdf(q)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
+        return np.column_stack([factor._draw(n, rng) for factor in self._children])
+
+
+def _compact(columns: list[int]) -> Columns:
+    """A range where possible, because that is sliced and not copied."""
+    consecutive = range(columns[0], columns[-1] + 1)
+    return consecutive if len(consecutive) == len(columns) else tuple(columns)

@@ -1,0 +1,138 @@
+"""One pass over the data: map the blocks to statistics, add them, update the parameters."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import kernels
+from ..data import Block, Data
+from ..errors import FitError
+from ..kernels import Array
+from ..stacks.slot import within_support
+from ..stacks.stack import Stack
+from ..stacks.step import Rules, Step
+from ..stacks.tree import MixtureNode, Split, Visit
+
+_KEPT_WEIGHTS = 2**22  # up to this many, further passes reuse the first one's row weights
+
+
+class Assignment(NamedTuple):
+    """A way to split rows among components other than in proportion to their responsibilities."""
+
+    split_for: Callable[[Block], Split]
+    trusted: bool  # never gives a component a row that is impossible under it
+
+
+class Engine:
+    """Runs passes over one data set, and counts them."""
+
+    def __init__(self, data: Data, threads: int, rules: Rules = Rules()) -> None:  # noqa: B008
+        self.data, self.threads, self.rules = data, threads, rules
+        self.n_passes = 0
+
+    def map(self, function: Callable[[Block], Any], stack: Stack) -> Any:
+        self.n_passes += 1
+        threads = 1 if stack.layout.foreign else self.threads  # users' code need not be thread-safe
+        return self.data.map(function, stack.layout.width * stack.n_starts, threads)
+
+    def log_densities(self, stack: Stack) -> Array:
+        """`(starts, rows)`."""
+        out = np.empty((stack.n_starts, self.data.n))
+
+        def fill(block: Block) -> None:
+            out[:, block.span] = stack.evaluate(block)[0][:, : block.n]
+
+        self.map(fill, stack)
+        return out
+
+    def explain_failure(self, stack: Stack) -> FitError:
+        """Why a start's likelihood is not finite."""
+        impossible = np.flatnonzero(~np.isfinite(self.log_densities(stack)[0]))
+        if not len(impossible):
+            return FitError("the log-likelihood overflows; rescale the data or the weights")
+        row = self.data.row_numbers(impossible)[0]
+        value = np.array2string(self.data.x[row].squeeze(), threshold=12, separator=", ")
+        return FitError(
+            f"row {row} (x = {value}) is impossible under every component. Drop or correct it, "
+            "or add a component whose support includes it, such as a Dirac for exact zeros"
+        )
+
+
+class Pass:
+    """The E-step at some parameters. `update` is the M-step that follows from it."""
+
+    def __init__(self, engine: Engine, stack: Stack, assignment: Assignment | None = None) -> None:
+        self.engine, self.stack, self._assignment = engine, stack, assignment
+        size = engine.data.n * stack.layout.width * stack.n_starts
+        self._keep = stack.layout.revisits and size <= _KEPT_WEIGHTS
+        self._kept: dict[Block, Visit] = {}
+        self.loglik: Array
+        self.log_certainty: Array  # the weighted sum of the log of each row's top responsibility
+        self.loglik, self.log_certainty, self.statistics = engine.map(self._summarize, stack)
+
+    def _visit(self, block: Block) -> tuple[Array, Visit]:
+        log_density, visit = self.stack.evaluate(block)
+        if self._assignment is None:
+            self.stack.distribute(visit)
+            return log_density, visit
+        self.stack.distribute(visit, self._assignment.split_for(block))
+        if not self._assignment.trusted:
+            visit.weights = list(map(within_support, visit.parts, visit.features, visit.weights))
+        return log_density, visit
+
+    def _summarize(self, block: Block) -> tuple[Any, ...]:
+        log_density, visit = self._visit(block)
+        if self._keep:
+            self._kept[block] = visit
+        loglik, root = kernels.weighted_sums(block.weights, log_density)[0], self.stack.layout.root
+        certainty = np.zeros(len(loglik))
+        if isinstance(root, MixtureNode):
+            certainty = kernels.weighted_sums(block.weights, root.log_certainty(visit))[0]
+        inputs = zip(visit.parts, visit.features, visit.weights, visit.memos, strict=True)
+        return loglik, certainty, tuple([part._statistics(*rest) for part, *rest in inputs])
+
+    def revisit(self, index: int, function: Callable[[Any, Array, Any], Any]) -> Any:
+        """A further pass for one slot, with the same row weights."""
+
+        def apply(block: Block) -> Any:
+            visit = self._kept.get(block) or self._visit(block)[1]
+            return function(visit.features[index], visit.weights[index], visit.memos[index])
+
+        return self.engine.map(apply, self.stack)
+
+    def update(self, rules: Rules | None = None) -> "Update":
+        layout, data, rules = self.stack.layout, self.engine.data, rules or self.engine.rules
+        parts, steps = [], []
+        for slot, part, statistics in zip(
+            layout.slots, self.stack.parts, self.statistics, strict=True
+        ):
+            steps.append(
+                slot.step(part, statistics[0], data, partial(self.revisit, slot.index), rules)
+            )
+            parts.append(part._update(statistics, steps[-1]))
+        return Update(Stack(layout, parts, self.stack.n_starts), steps)
+
+    def thinly_held(self) -> Array:
+        """For each start, how many components hold some rows but too few for their spread."""
+        count = np.zeros(self.stack.n_starts)
+        for slot, statistics in zip(self.stack.layout.slots, self.statistics, strict=True):
+            if slot.rows_needed:
+                thin = slot.is_thinly_held(statistics[0][:, 0] / self.engine.data.unit)
+                count += thin.reshape(-1, len(count)).sum(axis=0)
+        return count
+
+
+class Update(NamedTuple):
+    stack: Stack
+    steps: list[Step]
+
+    @property
+    def collapsed(self) -> Array:
+        """For each start, in how many directions a component's spread had to be held up."""
+        count = np.zeros(self.stack.n_starts)
+        for step in self.steps:
+            if step.collapsed is not None:
+                count += step.collapsed.sum(axis=1).reshape(-1, len(count)).sum(axis=0).round()
+        return count

@@ -1,0 +1,45 @@
+"""The EM loop."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .ascent import Ascent
+from .engine import Pass
+from .stopping import StopReason
+
+# Told of each iteration; returns True to stop the run.
+Observer = Callable[[int, Pass], bool]
+
+
+class Run(NamedTuple):
+    best: Pass
+    history: list[float]
+    stop_reason: StopReason
+
+    @property
+    def loglik(self) -> float:
+        return float(self.best.loglik[0])
+
+
+def climb(ascent: Ascent, maxiter: int, observe: Observer) -> Run:
+    """Iterate from one start. Raises `FitError` if its likelihood is not finite."""
+    history: list[float] = []
+    _checked_loglik(ascent.current)
+    for iteration in range(1, maxiter + 1):
+        ascent.advance()
+        if ascent.collapsed[0] and not ascent.current.engine.rules.floored:
+            return Run(ascent.best, history, StopReason.COLLAPSED)
+        history.append(_checked_loglik(ascent.current))
+        if observe(iteration, ascent.current):
+            return Run(ascent.best, history, StopReason.CALLBACK)
+        if reason := ascent.stop_reason():
+            return Run(ascent.best, history, reason)
+    return Run(ascent.best, history, StopReason.MAXITER)
+
+
+def _checked_loglik(current: Pass) -> float:
+    loglik = float(current.loglik[0])
+    if not math.isfinite(loglik):
+        raise current.engine.explain_failure(current.stack)
+    return loglik

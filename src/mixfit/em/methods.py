@@ -1,0 +1,140 @@
+"""Fitting methods. They differ in how responsibilities become weights."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..data import Block
+from ..distributions.composite import adopt, release
+from ..kernels import Array
+from ..stacks.stack import Layout, Stack
+from ..stacks.step import Rules
+from ..stacks.tree import MixtureNode, Split
+from . import steps
+from .ascent import Ascent, Chain, Monotone, Plain
+from .engine import Assignment, Engine, Pass
+from .stopping import Tolerance
+
+
+class Method:
+    """Textbook EM, for subclasses that override `assign`, `m_step` or both."""
+
+    _rules = Rules()
+    _ascent: type[Plain] = Plain
+
+    def assign(
+        self, responsibilities: Array, sample_weight: Array, rng: np.random.Generator
+    ) -> Array:
+        """Split each row's weight among the components: `(n, K)` and `(n,)` to `(n, K)`.
+
+        It is called on a block of rows at a time, and for nested mixtures as well.
+        """
+        return responsibilities * sample_weight[:, None]  # type: ignore[no-any-return]
+
+    def m_step(self, model: Any, x: Array, responsibilities: Array, sample_weight: Array) -> Any:
+        """The next model, given all the rows and the shares that `assign` made of them."""
+        return steps.m_step(model, x, responsibilities, sample_weight)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+    def _overrides(self, name: str) -> bool:
+        return getattr(type(self), name) is not getattr(Method, name)
+
+    @property
+    def _custom(self) -> bool:
+        """Whether it runs a user's code, which should see the rows as they were given."""
+        return any(getattr(self, name).__module__ != __name__ for name in ("assign", "m_step"))
+
+    def _begin(
+        self, engine: Engine, stack: Stack, tolerance: Tolerance, rng: np.random.Generator
+    ) -> Ascent:
+        if self._overrides("m_step"):
+            return self._ascent(engine, stack, tolerance, m_step=partial(self._own_m_step, rng))
+        if self._overrides("assign"):
+            return self._ascent(engine, stack, tolerance, lambda: self._assignment(rng))
+        return Monotone(engine, stack, tolerance)
+
+    def _assignment(self, rng: np.random.Generator) -> Assignment:
+        seed = int(rng.integers(2**63))
+
+        def split_for(block: Block) -> Split:
+            generator = np.random.default_rng([seed, block.span.start])  # whichever thread asks
+
+            def split(node: MixtureNode, responsibilities: Array, weights: Array) -> Array:
+                tau = responsibilities[:, :, : block.n]
+                shares = np.zeros(responsibilities.shape)
+                shares[:, :, : block.n] = self._assigned(
+                    tau.reshape(len(tau), -1).T, weights[:, : block.n].ravel(), generator
+                ).T.reshape(tau.shape)
+                return shares
+
+            return split
+
+        return Assignment(split_for, trusted=not self._custom)
+
+    def _assigned(self, responsibilities: Array, weights: Array, rng: np.random.Generator) -> Array:
+        weights.flags.writeable = False
+        shares = self.assign(responsibilities, weights, rng)
+        return steps.as_shares(shares, responsibilities.shape, f"what {self!r}.assign returns")
+
+    def _own_m_step(self, rng: np.random.Generator, current: Pass) -> Stack:
+        data, model = current.engine.data, release(current.stack.model())
+        x, weights = data.x[data.row_numbers(np.arange(data.n))], data.row_weights()[:]
+        x = x[:, 0] if data.d == 1 else x
+        shares = self._assigned(steps.e_step(model, x)[0], weights, rng) / weights[:, None]
+        return Layout(adopt(self.m_step(model, x, shares, weights)), data.d).given
+
+
+class ClassicEM(Method):
+    """The textbook algorithm of Dempster, Laird and Rubin (1977).
+
+    It stops when an iteration changes the log-likelihood by less than `atol` or `rtol`.
+    """
+
+
+class HardEM(Method):
+    """Classification EM: each row goes wholly to its most probable component."""
+
+    _rules = Rules(sparing=True)
+
+    def assign(
+        self, responsibilities: Array, sample_weight: Array, rng: np.random.Generator
+    ) -> Array:
+        tau = responsibilities.T
+        return _first(tau == tau.max(axis=0), sample_weight)
+
+
+class StochasticEM(Method):
+    """Each row goes wholly to a component drawn at random (Celeux and Diebolt 1985).
+
+    It stops when the chain has settled, and returns the iterate with the highest likelihood.
+    """
+
+    _rules = Rules(sparing=True)
+    _ascent = Chain
+
+    def assign(
+        self, responsibilities: Array, sample_weight: Array, rng: np.random.Generator
+    ) -> Array:
+        cumulative = responsibilities.T.copy()
+        for k in range(1, len(cumulative)):
+            cumulative[k] += cumulative[k - 1]
+        drawn = cumulative > rng.random(len(sample_weight)) * cumulative[-1]
+        if sample_weight.max() <= 1:
+            return _first(drawn, sample_weight)
+        # A whole weight stands for that many rows, each with a draw of its own.
+        whole = np.minimum(np.floor(sample_weight), 2.0**62)
+        return _first(drawn, sample_weight - whole) + rng.multinomial(
+            whole.astype(int), responsibilities
+        )
+
+
+def _first(candidates: Array, weights: Array) -> Array:
+    """Give each row's weight to the first of its `(K, n)` candidates."""
+    taken = candidates[0].copy()
+    for candidate in candidates[1:]:
+        candidate &= ~taken
+        taken |= candidate
+    return (candidates * weights).T  # type: ignore[no-any-return]

@@ -1,0 +1,38 @@
+"""What a running fit shows."""
+
+import sys
+import time
+from typing import Any
+
+DISPLAYS = ("auto", "none", "iter", "final")
+_PATIENCE = 2.0  # seconds before a bar appears
+
+
+class Progress:
+    """A bar that appears only in a terminal or notebook, and only once the work runs long."""
+
+    def __init__(
+        self, enabled: bool, description: str, unit: str, total: int | None = None
+    ) -> None:
+        self._enabled, self._began, self._count = enabled, time.monotonic(), 0
+        self._options = {"desc": description, "unit": unit, "total": total, "leave": False}
+        self._bar: Any = None
+
+    def tick(self, status: str) -> None:
+        self._count += 1
+        if self._bar is not None:
+            self._bar.set_postfix_str(status, refresh=False)
+            self._bar.update()
+        elif self._enabled and time.monotonic() - self._began > _PATIENCE:
+            from tqdm.auto import tqdm
+
+            # Given None, tqdm hides itself unless it writes to a terminal.
+            hidden = False if "ipykernel" in sys.modules else None
+            self._bar = tqdm(initial=self._count, disable=hidden, **self._options)  # type: ignore[call-overload]
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,60 @@
+"""The E-step and the M-step, for a loop of one's own."""
+
+from typing import Any
+
+import numpy as np
+
+from ..data import Block, Data, all_threads, as_numbers
+from ..distributions.composite import adopt, release
+from ..distributions.mixture import Mixture
+from ..kernels import Array
+from ..stacks.tree import MixtureNode, Split
+from .engine import Assignment, Engine, Pass
+
+
+@np.errstate(all="ignore")
+def e_step(model: Any, x: Any, sample_weight: Any = None) -> tuple[Array, float]:
+    """The `(n, K)` responsibilities, and the weighted log-likelihood.
+
+    Rows of responsibilities add up to 1 whatever their weight. A model that is not a mixture
+    counts as one component.
+    """
+    model, data = adopt(model), Data.of(x, sample_weight, keep=False)
+    model._require_values()
+    engine, stack = Engine(data, all_threads()), model._layout_for(data).given
+    loglik = float(np.sum(engine.log_densities(stack)[0] * data.row_weights()))
+    if not np.isfinite(loglik):
+        raise engine.explain_failure(stack)
+    tau = model.predict_proba(data.x) if isinstance(model, Mixture) else np.ones((len(data.x), 1))
+    return tau, loglik
+
+
+@np.errstate(all="ignore")
+def m_step(model: Any, x: Any, responsibilities: Any, sample_weight: Any = None) -> Any:
+    """A new model, updated once from `(n, K)` responsibilities. It keeps `model`'s constraints."""
+    model, data = adopt(model), Data.of(x, sample_weight, keep=False)
+    count = len(model.components) if isinstance(model, Mixture) else 1
+    tau = as_shares(responsibilities, (len(data.x), count), "responsibilities")
+    if not isinstance(model, Mixture):
+        data = Data.of(x, tau[:, 0] if sample_weight is None else tau[:, 0] * sample_weight)
+    model._require_values()
+    stack = model._layout_for(data).given
+
+    def split_for(block: Block) -> Split:
+        def split(node: MixtureNode, own: Array, weights: Array) -> Any:
+            given = block.pad(tau[block.rows].T)[:, None] if node is stack.layout.root else own
+            return given * weights
+
+        return split
+
+    update = Pass(Engine(data, all_threads()), stack, Assignment(split_for, trusted=False)).update()
+    return release(update.stack.model())
+
+
+def as_shares(values: Any, shape: tuple[int, ...], name: str) -> Array:
+    shares = as_numbers(values, name)
+    if shares.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, rows by components, not {shares.shape}")
+    if not (shares.min() >= 0 and shares.max() < np.inf):
+        raise ValueError(f"{name} must be finite and at least 0")
+    return shares

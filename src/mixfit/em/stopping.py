@@ -1,0 +1,29 @@
+"""When, and why, a run stops."""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+
+class StopReason(StrEnum):
+    CONVERGED = "converged"
+    MAXITER = "maxiter"
+    CALLBACK = "callback"
+    DECREASED = "decreased"  # it came to rest below a likelihood that it had reached before
+    COLLAPSED = "collapsed"
+    FAILED = "failed"
+    DROPPED = "dropped"  # thinned out of a search, because other starts were ahead
+
+
+class Tolerance(NamedTuple):
+    atol: float
+    rtol: float
+
+    def at(self, before: Any, after: Any) -> Any:
+        """The change in log-likelihood that is too small to matter."""
+        relative = self.rtol * (abs(before) + abs(after)) / 2
+        return self.atol + (relative - self.atol) * (relative > self.atol)
+
+
+def rounding(loglik: Any, total_weight: float) -> Any:
+    """A fall in log-likelihood that rounding can explain."""
+    return 1e-12 * (abs(loglik) + total_weight)

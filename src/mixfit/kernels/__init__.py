@@ -1,0 +1,44 @@
+"""Array primitives: the only compiled code.
+
+Matrices are C-ordered with the data's rows along the last axis, whose length is a multiple of
+`LANES`. The first axis runs over columns of the data, or over M copies of a distribution.
+"""
+
+from .distances import diagonal_distances, full_distances, whiten
+from .jit import Array, empty
+from .lanes import LANES
+from .linear import LOG_ZERO, affine, row_sums, weighted_sums
+from .mixing import normalize, weigh
+from .moments import diagonal_moments, full_moments
+from .repeats import merge_repeats
+from .special import digamma_gap, invert_digamma_gap
+from .student import THIN_TAIL, t_log_density, t_weights
+from .tables import extremes, find_levels, histogram, look_up, tally
+
+__all__ = [
+    "LANES",
+    "LOG_ZERO",
+    "THIN_TAIL",
+    "Array",
+    "affine",
+    "diagonal_distances",
+    "diagonal_moments",
+    "digamma_gap",
+    "empty",
+    "extremes",
+    "find_levels",
+    "full_distances",
+    "full_moments",
+    "histogram",
+    "invert_digamma_gap",
+    "look_up",
+    "merge_repeats",
+    "normalize",
+    "row_sums",
+    "t_log_density",
+    "t_weights",
+    "tally",
+    "weigh",
+    "weighted_sums",
+    "whiten",
+]

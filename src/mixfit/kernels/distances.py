@@ -1,0 +1,94 @@
+"""Squared Mahalanobis distances. Each kernel writes `offset + factor * distance` to `out`."""
+
+import numpy as np
+
+from .jit import Array, empty, kernel
+from .lanes import LANES, load, splat, store
+
+# A column of whose variance the others leave less than this share is, to rounding, their sum.
+_COLLINEAR = 1e-13
+
+
+@kernel
+def whiten(covariances: Array) -> tuple[Array, Array, Array, Array]:
+    """Factor `(M, d, d)` matrices as `upper.T @ upper`.
+
+    Returns the whiteners `inv(upper.T)`, half the log-determinants, each column's standard
+    deviation given all the others (0 where the matrix is singular), and `upper`.
+    """
+    n_copies, d, _ = covariances.shape
+    uppers, inverses = np.zeros((n_copies, d, d)), np.zeros((n_copies, d, d))
+    half_log_dets, residuals = np.zeros(n_copies), np.zeros((n_copies, d))
+    for m in range(n_copies):
+        upper, inverse, precision = uppers[m], inverses[m], residuals[m]
+        for i in range(d):
+            row, inverse_row = upper[i, i:], inverse[i]
+            for j in range(d - i):
+                row[j] = covariances[m, i, i + j]
+            inverse_row[i] = 1.0
+            for k in range(i):
+                factor, earlier = upper[k, i], upper[k, i:]
+                for j in range(d - i):
+                    row[j] -= factor * earlier[j]
+                for j in range(k + 1):
+                    inverse_row[j] -= factor * inverse[k, j]
+            scale = 1.0 / np.sqrt(row[0])
+            half_log_dets[m] -= np.log(scale)
+            for j in range(d - i):
+                row[j] *= scale
+            for j in range(i + 1):
+                inverse_row[j] *= scale
+                precision[j] += inverse_row[j] * inverse_row[j]
+        for j in range(d):
+            regular = precision[j] * covariances[m, j, j] * _COLLINEAR < 1.0
+            residuals[m, j] = 1.0 / np.sqrt(precision[j]) if regular else 0.0
+    return inverses, half_log_dets, residuals, uppers
+
+
+@kernel
+def full_distances(
+    x: Array, centres: Array, whiteners: Array, offsets: Array, factor: float, out: Array
+) -> None:
+    """Distances under lower-triangular `(M, d, d)` whiteners."""
+    d = len(x)
+    centred = empty(d, LANES)
+    for m in range(len(centres)):
+        whitener = whiteners[m]
+        for r in range(0, x.shape[1], LANES):
+            for j in range(d):
+                store(centred, j, 0, load(x, j, r) - centres[m, j])
+            distance = splat(0.0)
+            for i in range(d % 4):
+                y = splat(0.0)
+                for j in range(i + 1):
+                    y += whitener[i, j] * load(centred, j, 0)
+                distance += y * y
+            for i in range(d % 4, d, 4):
+                y0 = y1 = y2 = y3 = splat(0.0)
+                for j in range(i + 4):
+                    z = load(centred, j, 0)
+                    y0 += whitener[i, j] * z
+                    y1 += whitener[i + 1, j] * z
+                    y2 += whitener[i + 2, j] * z
+                    y3 += whitener[i + 3, j] * z
+                distance += y0 * y0 + y1 * y1 + y2 * y2 + y3 * y3
+            store(out, m, r, offsets[m] + factor * distance)
+
+
+@kernel
+def diagonal_distances(
+    x: Array, centres: Array, whiteners: Array, offsets: Array, factor: float, out: Array
+) -> None:
+    """Distances under `(M, d)` inverse standard deviations."""
+    for r in range(0, x.shape[1], LANES):
+        for m0 in range(0, len(centres), 2):
+            m1 = min(m0 + 1, len(centres) - 1)
+            distance0 = distance1 = splat(0.0)
+            for j in range(len(x)):
+                column = load(x, j, r)
+                y0 = (column - centres[m0, j]) * whiteners[m0, j]
+                y1 = (column - centres[m1, j]) * whiteners[m1, j]
+                distance0 += y0 * y0
+                distance1 += y1 * y1
+            store(out, m0, r, offsets[m0] + factor * distance0)
+            store(out, m1, r, offsets[m1] + factor * distance1)

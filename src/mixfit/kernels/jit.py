@@ -1,0 +1,34 @@
+"""How every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, to run without the GIL, and keep the machine code on disk."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # no folder is writable
+        return cast(Function, numba.njit(**options)(function))
+
+
+def inline(function: Function) -> Function:
+    """A helper that is compiled into the kernels that call it."""
+    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+
+
+@kernel
+def empty(height: int, width: int) -> Array:
+    """An uninitialised matrix on a cache-line boundary, so that no vector load straddles two."""
+    buffer = np.empty(height * width + 8)
+    skip = -(np.int64(buffer.ctypes.data) // 8) % 8
+    return buffer[skip : skip + height * width].reshape(height, width)

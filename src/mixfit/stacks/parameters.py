@@ -1,0 +1,285 @@
+"""Parameters and their domains. A family declares each once, as a class attribute.
+
+Validation, parameter counts and the coordinates that optimisers move in all follow from that.
+"""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit, logit
+
+from ..data import as_numbers
+from ..kernels import Array, whiten
+
+
+class Attribute:
+    """Something that a distribution's constructor takes."""
+
+    name: str
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self
+
+    def check(self, value: Any) -> Any:
+        """The value as it is stored. An error's message continues "Family.name ..."."""
+        return value
+
+
+class Whole(Attribute):
+    """A whole number that describes the model and is never estimated."""
+
+    def __init__(self, minimum: float = 1) -> None:
+        self.minimum = minimum
+
+    def check(self, value: Any) -> int:
+        number = _scalar(value)
+        if not (number.is_integer() and number >= self.minimum):
+            raise ValueError(f"must be a whole number of at least {self.minimum}, not {value}")
+        return int(number)
+
+
+class Parameter(Attribute):
+    """An estimated number between `low` and `high`, which belong to the domain if `closed`."""
+
+    low, high, closed = -math.inf, math.inf, (False, False)
+    rank: ClassVar[int] = 0  # 0 for a number, 1 for a vector, 2 for a matrix
+    smooth: ClassVar[bool] = True  # whether optimisers may move it in small steps
+    placeholder = 0.0  # valid, and stands in until the data give a value
+
+    def admits(self, value: Any) -> Any:
+        above = value >= self.low if self.closed[0] else value > self.low
+        return above & (value <= self.high if self.closed[1] else value < self.high)
+
+    def check(self, value: Any) -> Any:
+        checked = _frozen(value, (self.rank,)) if self.rank else _scalar(value)
+        if not np.all(self.admits(checked)):
+            left, right = "(["[self.closed[0]], ")]"[self.closed[1]]
+            raise ValueError(f"must lie in {left}{self.low:g}, {self.high:g}{right}, not {value}")
+        return checked
+
+    def stack(self, values: list[Any], size: int, diagonal: bool) -> Array:
+        """The values along a new first axis, with NaN for those left out."""
+        blank = np.full(size, np.nan) if self.rank else np.nan
+        return np.array([blank if value is None else value for value in values])
+
+    def fill(self, values: Array) -> Array:
+        return np.where(np.isnan(values), self.placeholder, values)
+
+    def count(self, size: int) -> int:
+        """The free numbers in one value."""
+        return size if self.rank else 1
+
+    def encode(self, value: Array) -> Array:
+        """Coordinates in which any step stays inside the domain."""
+        return value
+
+    def decode(self, coordinates: Array) -> Array:
+        return coordinates
+
+    def unit(self, part: Any) -> Array | float:
+        """A change in the coordinates that alters the distribution noticeably."""
+        return 1.0
+
+
+class Real(Parameter):
+    """Any finite number. `scale` names the parameter that has the same units, if one has."""
+
+    def __init__(self, scale: str | None = None) -> None:
+        self.scale = scale
+
+    def unit(self, part: Any) -> Any:
+        return 1.0 if self.scale is None else getattr(part, self.scale)
+
+
+class Endpoint(Parameter):
+    """An end of the support, in which the likelihood is not smooth."""
+
+    smooth = False
+
+
+class Positive(Parameter):
+    """A finite number above 0."""
+
+    low, placeholder = 0.0, 1.0
+
+    def encode(self, value: Array) -> Array:
+        return np.log(value)
+
+    def decode(self, coordinates: Array) -> Array:
+        return np.exp(coordinates)
+
+
+class Between(Parameter):
+    """A number strictly between two finite ends."""
+
+    def __init__(self, low: float, high: float) -> None:
+        if not -math.inf < low < high < math.inf:
+            raise ValueError(f"Between needs finite ends with low < high, not {low} and {high}")
+        self.low, self.high, self.placeholder = low, high, (low + high) / 2
+
+    def encode(self, value: Array) -> Any:
+        return logit((value - self.low) / (self.high - self.low))
+
+    def decode(self, coordinates: Array) -> Any:
+        return self.low + (self.high - self.low) * expit(coordinates)
+
+
+class NonNegative(Parameter):
+    """A rate. Square roots put an optimum at 0 a finite step away, as logs would not."""
+
+    low, closed, placeholder = 0.0, (True, False), 1.0
+
+    def encode(self, value: Array) -> Array:
+        return np.sqrt(value)
+
+    def decode(self, coordinates: Array) -> Array:
+        return np.square(coordinates)
+
+    def unit(self, part: Any) -> float:
+        return 0.5
+
+
+class Probability(NonNegative):
+    high, placeholder = 1.0, 0.5
+
+    def __init__(self, *, zero: bool = True) -> None:
+        self.closed = (zero, True)
+
+    def encode(self, value: Array) -> Array:
+        return np.arcsin(np.sqrt(value))
+
+    def decode(self, coordinates: Array) -> Array:
+        return np.square(np.sin(coordinates))
+
+
+class Simplex(NonNegative):
+    """Probabilities that add up to 1."""
+
+    rank = 1
+
+    def check(self, value: Any) -> Any:
+        checked = super().check(value)
+        if abs(checked.sum() - 1) > 1e-6:
+            raise ValueError(f"must add up to 1, not {checked.sum():.7g}")
+        return checked if abs(checked.sum() - 1) < 1e-14 else _frozen(checked / checked.sum(), (1,))
+
+    def fill(self, values: Array) -> Array:
+        return np.where(np.isnan(values), 1 / values.shape[-1], values)
+
+    def count(self, size: int) -> int:
+        return size - 1
+
+    def decode(self, coordinates: Array) -> Any:
+        squares = np.square(coordinates)
+        return squares / squares.sum(axis=-1, keepdims=True)
+
+
+class DegreesOfFreedom(Parameter):
+    """Above 0, with infinity for the normal limit."""
+
+    low, closed, placeholder = 0.0, (False, True), 10.0
+
+    def encode(self, value: Array) -> Array:
+        return 1 / value
+
+    def decode(self, coordinates: Array) -> Any:
+        return 1 / np.where(coordinates > 0, coordinates, 0.0)
+
+
+class Centre(Real):
+    rank = 1
+
+
+class Covariance(Parameter):
+    """Symmetric and positive definite. A diagonal one may be given, and is kept, as a vector."""
+
+    rank = 2
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        value = self if instance is None else vars(instance)[self.name]
+        return _frozen(np.diag(value), (2,)) if np.ndim(value) == 1 else value
+
+    def __set__(self, instance: object, value: Any) -> None:
+        raise AttributeError(self.name)  # only so that `__get__` is asked before the instance
+
+    def check(self, value: Any) -> Any:
+        matrix = _frozen(value, (1, 2))
+        if matrix.ndim == 2 and len(matrix) != matrix.shape[1]:
+            raise ValueError(f"must be square, not of shape {matrix.shape}")
+        variances = matrix if matrix.ndim == 1 else matrix.diagonal()
+        if not (np.isfinite(matrix).all() and variances.min() > 0):
+            raise ValueError("must be symmetric positive definite, with finite variances above 0")
+        if matrix.ndim == 1:
+            return matrix
+        spread = np.sqrt(variances)
+        if np.abs((matrix - matrix.T) / spread / spread[:, None]).max() > 1e-6:
+            raise ValueError("must be symmetric positive definite, but is not symmetric")
+        symmetric = matrix / 2 + matrix.T / 2
+        if not np.isfinite(whiten(symmetric[None])[1][0]):
+            raise ValueError("must be symmetric positive definite, but has an eigenvalue <= 0")
+        return _frozen(symmetric, (2,))
+
+    def stack(self, values: list[Any], size: int, diagonal: bool) -> Array:
+        """`(M, d)` if that loses nothing and will last, otherwise `(M, d, d)`."""
+        given = [value for value in values if value is not None]
+        if diagonal and all(v.ndim == 1 or np.count_nonzero(v) == size for v in given):
+            values = [v if v is None or v.ndim == 1 else v.diagonal() for v in values]
+            return super().stack(values, size, diagonal)
+        if len(given) == len(values) and all(value.ndim == 1 for value in given):
+            return np.array(values)
+        blank = np.full((size, size), np.nan)
+        return np.array([blank if v is None else np.diag(v) if v.ndim == 1 else v for v in values])
+
+    def fill(self, values: Array) -> Array:
+        return np.where(
+            np.isnan(values), np.eye(values.shape[1]) if values.ndim == 3 else 1, values
+        )
+
+    def encode(self, value: Array) -> Array:
+        """Log spreads on the diagonal; below it, the Cholesky factor's columns over those."""
+        if value.ndim == 2:
+            return np.log(value) / 2
+        factor, diagonal = whiten(value)[3].mT, np.arange(value.shape[1])
+        pivots = factor[:, diagonal, diagonal]
+        factor /= pivots[:, None, :]
+        factor[:, diagonal, diagonal] = np.log(pivots)
+        return factor
+
+    def decode(self, coordinates: Array) -> Any:
+        if coordinates.ndim == 2:
+            return np.exp(2 * coordinates)
+        diagonal = np.arange(coordinates.shape[1])
+        pivots = np.exp(coordinates[:, diagonal, diagonal])
+        factor = np.tril(coordinates) * pivots[:, None, :]
+        factor[:, diagonal, diagonal] = pivots
+        return factor @ factor.mT
+
+    def unit(self, part: Any) -> Any:
+        value = vars(part)[self.name]
+        if value.ndim == 2:
+            return math.sqrt(0.5)
+        spread = part._spread
+        ratios = spread[:, :, None] / spread[:, None, :]
+        return np.where(np.eye(value.shape[1]), math.sqrt(0.5), ratios)
+
+
+def _scalar(value: Any) -> float:
+    if isinstance(value, float | int):
+        return float(value)
+    array = as_numbers(value, "value")
+    if array.ndim:
+        raise ValueError(f"must be one number, not an array of shape {array.shape}")
+    return float(array)
+
+
+def _frozen(value: Any, ranks: tuple[int, ...]) -> Array:
+    array = np.array(as_numbers(value, "value"), float, order="C")
+    if array.ndim not in ranks or array.size == 0:
+        kind = "matrix" if 2 in ranks else "vector"
+        raise ValueError(f"must be a {kind} of numbers, not an array of shape {array.shape}")
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,89 @@
+"""What a family's mathematics must provide."""
+
+from collections.abc import Hashable
+from typing import Any, ClassVar, Self
+
+from ..kernels import Array
+from .step import Constraints, Step
+from .value import Value
+
+Statistics = tuple[Any, ...]  # they add over blocks; the first is the (M, 1) total weight
+
+
+class Part(Value):
+    """M copies of a family at once: components, starts and replicates all lie along one axis.
+
+    Each parameter is then an array, `(M, columns)` for like columns of a product, or `(M, ...)`
+    for a multivariate family. Rows of data run along the last axis of features and weights.
+    """
+
+    fixed: tuple[str, ...]
+    _constraints: Constraints
+
+    _multivariate: ClassVar[bool] = False
+    _columnwise: ClassVar[bool] = True  # whether like columns of a product can share a stack
+    _revisits: ClassVar[bool] = False  # whether updates usually need further passes
+    _foreign: ClassVar[bool] = False  # whether it runs a user's code
+
+    @property
+    def _kind(self) -> Hashable:
+        """Equal for distributions that can be stacked."""
+        if len(self._attributes) == len(self._parameters):
+            return type(self)
+        settings = (self.__dict__[n] for n in self._attributes if n not in self._parameters)
+        return type(self), *settings
+
+    @property
+    def _size(self) -> int:
+        """The length of a vector parameter."""
+        return 1
+
+    def _rank(self, n_columns: int) -> int:
+        """How many of its coordinates are continuous."""
+        return 0
+
+    def _rows_needed(self, n_columns: int) -> int:
+        """With fewer rows than this, a copy's spread cannot be estimated."""
+        return 0
+
+    def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:
+        """The constraints in this family's own terms."""
+        return constraints
+
+    def _count(self, name: str) -> float:
+        """The free numbers that one copy and column adds, if the parameter is not fixed."""
+        return self._parameters[name].count(self._size) / self._constraints.shared.get(name, 1)
+
+    def _with(self, **arrays: Any) -> Self:
+        return self._replace(_constraints=self._constraints, **arrays)
+
+    def _features(self, x: Array) -> Any:
+        """What passes need of `(columns, rows)` data. It must not depend on the parameters."""
+        return x
+
+    def _log_density(self, features: Any, out: Array) -> Any:
+        """Fill `(M, rows)`, summing over columns. Returns a memo for `_statistics`, if any."""
+        raise NotImplementedError
+
+    def _supports(self, features: Any) -> Array | None:
+        """Which rows are possible for some value of the parameters; `None` for all."""
+        return None
+
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        raise NotImplementedError
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        """Parameters that maximise, or at least raise, the weighted likelihood."""
+        raise NotImplementedError
+
+    def _filled(self) -> Self:
+        """With placeholders for the values that were left out."""
+        return self._with(**{n: p.fill(self.__dict__[n]) for n, p in self._parameters.items()})
+
+    def _start(self, features: Any, weights: Array, step: Step) -> Self:
+        """A first estimate from row weights alone, where `self` holds placeholders."""
+        return self._update(self._statistics(features, weights, None), step)
+
+    def _conformed(self, totals: Array) -> Self:
+        """The nearest values that obey constraints which an extrapolation may have broken."""
+        return self

@@ -1,0 +1,118 @@
+"""A slot: one stack of like distributions, and what stays the same about it during a fit."""
+
+from collections.abc import Sequence
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..data import Block, Columns, Data
+from ..kernels import Array
+from .part import Part
+from .step import Constraints, Revisit, Rules, Step
+
+
+class Place(NamedTuple):
+    """Where some like distributions stand in a model."""
+
+    columns: Columns
+    constraints: Constraints
+    paths: list[tuple[int, ...]]  # each one's component numbers, outermost mixture first
+
+
+class Slot:
+    """`members[i][j]` is the distribution of the ith copy in the jth column, as the user gave it.
+
+    With S starts, copy `i * S + s` is member i in start s.
+    """
+
+    def __init__(self, index: int, members: Sequence[Sequence[Part]], place: Place) -> None:
+        self.index, self.members = index, members
+        self.columns, self.paths = place.columns, place.paths
+        self.family = family = members[0][0]
+        self.kind, self.rank = family._kind, family._rank(len(place.columns))
+        cells = [cell for row in members for cell in row]
+        self.constraints = family._constrain(
+            place.constraints._replace(fixed=self._fixed_masks(cells)), len(place.columns)
+        )
+        diagonal, arrays = self.constraints.covariance[2] == "I", {}
+        for name, parameter in family._parameters.items():
+            array = parameter.stack([cell.__dict__[name] for cell in cells], family._size, diagonal)
+            per_column = not (family._multivariate and parameter.rank)
+            arrays[name] = (
+                array.reshape(len(members), -1, *array.shape[1:]) if per_column else array
+            )
+        self.given = family._replace(_constraints=self.constraints, **arrays)
+        """The members' own values, with NaN where they have none."""
+        self.rows_needed = self.given._rows_needed(len(place.columns))
+        for name in self.constraints.fixed.keys() & self.constraints.shared.keys():
+            self._check_tie(name, self.constraints.shared[name])
+
+    def _fixed_masks(self, cells: list[Part]) -> dict[str, Array]:
+        names = {name for cell in cells for name in cell.fixed}
+        masks = {name: np.array([name in cell.fixed for cell in cells]) for name in names}
+        return {name: mask.reshape(len(self.members), -1) for name, mask in masks.items()}
+
+    def _check_tie(self, name: str, count: int) -> None:
+        mask, values = self.constraints.fixed[name], self.given.__dict__[name]
+        mask, values = mask.reshape(count, -1), values.reshape(count, mask.size // count, -1)
+        if (mask != mask[0]).any() or (values != values[0]).any(axis=2)[mask].any():
+            raise ValueError(
+                f"{name} is both tied across components and fixed, so it must be fixed "
+                "in all of them, at one value"
+            )
+
+    @cached_property
+    def n_parameters(self) -> int:
+        cells, fixed = len(self.members) * len(self.members[0]), self.constraints.fixed
+        free = {n: cells - (fixed[n].sum() if n in fixed else 0) for n in self.family._parameters}
+        return round(sum(self.given._count(name) * count for name, count in free.items() if count))
+
+    def features(self, block: Block) -> Any:
+        if not self.columns:
+            return None
+        return block.features(self.kind, self.columns, self.family._features)
+
+    def step(self, part: Part, totals: Array, data: Data, revisit: Revisit, rules: Rules) -> Step:
+        least = max(self.rows_needed - 0.5, 0) * data.unit if rules.sparing else 0.0
+        starved = None if totals.min() > least else ~(totals > least)
+        return Step(part.__dict__, self.constraints, starved, data, self.columns, revisit, rules)
+
+    def is_thinly_held(self, rows: Array) -> Array:
+        """Which copies hold some rows, but too few to estimate their free parameters from."""
+        masks = self.constraints.fixed
+        free = [~masks[n].all(axis=1) if n in masks else True for n in self.family._parameters]
+        estimated = np.broadcast_to(reduce(np.logical_or, free), len(self.members))
+        return (
+            estimated.repeat(len(rows) // len(estimated))
+            & (rows > 0.5)
+            & (rows < self.rows_needed - 0.5)
+        )
+
+    def unstack(self, part: Part, member: int, copy: int) -> list[Any]:
+        """The distributions of one copy, a column each."""
+        columns = []
+        for name, parameter in part._parameters.items():
+            values = part.__dict__[name][copy]
+            if parameter.rank:
+                values = values.copy()
+                values.flags.writeable = False
+                columns.append([values] if part._multivariate else list(values))
+            else:
+                columns.append(values.tolist())
+        names = tuple(part._parameters)
+        return [
+            cell._replace(**dict(zip(names, values, strict=False)))
+            for cell, *values in zip(self.members[member], *columns, strict=True)
+        ]
+
+    def describe(self, member: int) -> str:
+        name = self.members[member][0]._name
+        path = ".".join(map(str, self.paths[member]))
+        return f"component {path} ({name})" if path else f"the {name}"
+
+
+def within_support(part: Part, features: Any, weights: Array) -> Array:
+    """Weights that did not come from the part's own density, less the rows it cannot have."""
+    supported = part._supports(features)
+    return weights if supported is None else weights * supported

@@ -1,0 +1,95 @@
+"""A whole model, for one start or many, as a list of stacked parts."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import kernels
+from ..data import Block
+from ..kernels import Array
+from .part import Part
+from .slot import Place, Slot
+from .step import Constraints, where
+from .tree import MixtureNode, Node, Split, Visit
+
+
+class Layout:
+    """Everything about a model but its parameters' values."""
+
+    def __init__(self, model: Any, n_columns: int) -> None:
+        self.model, self.n_columns = model, n_columns
+        self.slots: list[Slot] = []
+        self.mixtures: list[MixtureNode] = []
+        self.root: Node = model._node([model], Place(range(n_columns), Constraints(), [()]), self)
+        self.width = sum(len(slot.members) for slot in self.slots) + 2
+        """About how many numbers a pass keeps for each row and start."""
+        self.foreign = any(slot.family._foreign for slot in self.slots)
+        self.revisits = any(slot.family._revisits for slot in self.slots)
+
+    @property
+    def constrained(self) -> bool:
+        return any(s.constraints.shared or s.constraints.covariance != "VVV" for s in self.slots)
+
+    def add(self, members: Sequence[Sequence[Part]], place: Place) -> Slot:
+        self.slots.append(Slot(len(self.slots), members, place))
+        return self.slots[-1]
+
+    @cached_property
+    def n_parameters(self) -> int:
+        return sum(slot.n_parameters for slot in self.slots)
+
+    @property
+    def given(self) -> "Stack":
+        """The model's own values as a single start."""
+        return Stack(self, [slot.given for slot in self.slots], 1)
+
+
+class Stack(NamedTuple):
+    layout: Layout
+    parts: list[Part]
+    n_starts: int
+
+    def evaluate(self, block: Block, lenient: bool = False) -> tuple[Array, Visit]:
+        """The `(starts, rows)` log-densities, and what was learnt on the way."""
+        visit, out = Visit(self.parts, block, lenient), kernels.empty(self.n_starts, block.length)
+        self.layout.root.evaluate(visit, out)
+        return out, visit
+
+    def distribute(self, visit: Visit, split: Split | None = None) -> None:
+        weights = visit.block.weights
+        weights = weights if self.n_starts == 1 else weights.repeat(self.n_starts, axis=0)
+        self.layout.root.distribute(visit, weights, split)
+
+    def model(self, start: int = 0) -> Any:
+        return self.layout.root.rebuild(self.parts, 0, self.n_starts, start)[0]
+
+    def take(self, starts: Array) -> "Stack":
+        return self._mapped(lambda a: take(a, self.n_starts, starts), len(starts))
+
+    def choose(self, mask: Array, other: "Stack") -> "Stack":
+        """These starts where `mask` holds, and the other's elsewhere."""
+        if mask.all() or not mask.any():
+            return self if mask[0] else other
+        return self._mapped(lambda a, b: choose(mask, a, b), self.n_starts, other)
+
+    def _mapped(self, function: Callable[..., Array], n_starts: int, *others: "Stack") -> "Stack":
+        parts = [
+            like[0]._with(
+                **{n: function(*(p.__dict__[n] for p in like)) for n in like[0]._parameters}
+            )
+            for like in zip(self.parts, *(other.parts for other in others), strict=True)
+        ]
+        return Stack(self.layout, parts, n_starts)
+
+
+def take(values: Array, n_starts: int, starts: Array) -> Array:
+    """Some starts of an array whose first axis runs over copies."""
+    by_start = values.reshape(-1, n_starts, *values.shape[1:])
+    return by_start.take(starts, axis=1).reshape(-1, *values.shape[1:])
+
+
+def choose(mask: Array, then: Array, otherwise: Array) -> Array:
+    """Choose by start between two arrays whose first axis runs over copies."""
+    return where(mask[None].repeat(len(then) // len(mask), axis=0).ravel(), then, otherwise)

@@ -1,0 +1,212 @@
+"""The shape of a model. Log-densities flow up the tree, and row weights flow down it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from .. import kernels
+from ..data import Block
+from ..kernels import Array
+from .parameters import Simplex
+from .part import Part, Statistics
+from .slot import Place, Slot
+from .step import Step
+
+# The number of continuous coordinates, by copy and row where it varies. Masses and densities
+# are never added: only the lowest rank among a row's possible components competes for it.
+Rank = int | Array
+# From responsibilities `(K, M, rows)` and a mixture's own row weights to its components'.
+Split = Callable[["MixtureNode", Array, Array], Array]
+
+_IMPOSSIBLE = 2**24  # the rank of an impossible cell, when a row must be classified regardless
+
+
+class Visit:
+    """One block on its way through the tree. The lists have an entry for each slot."""
+
+    def __init__(self, parts: Sequence[Part], block: Block, lenient: bool = False) -> None:
+        self.parts, self.block, self.lenient = parts, block, lenient
+        self.features: list[Any] = [None] * len(parts)
+        self.memos: list[Any] = [None] * len(parts)
+        self.weights: list[Any] = [None] * len(parts)
+
+
+class Node(Protocol):
+    def evaluate(self, visit: Visit, out: Array) -> Rank:
+        """Write the `(M, rows)` log-densities to `out`."""
+
+    def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
+        """Hand `(M, rows)` weights down to the slots: in proportion, or as `split` says."""
+
+    def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
+        """The distributions that one copy stands for, one for each that was stacked."""
+
+
+class Leaf:
+    def __init__(self, slot: Slot) -> None:
+        self.slot, self.index = slot, slot.index
+
+    def evaluate(self, visit: Visit, out: Array) -> Rank:
+        if visit.lenient:
+            return self._evaluate_possible_cells(visit, out)
+        features = visit.features[self.index] = self.slot.features(visit.block)
+        visit.memos[self.index] = visit.parts[self.index]._log_density(features, out)
+        return self.slot.rank
+
+    def _evaluate_possible_cells(self, visit: Visit, out: Array) -> Rank:
+        part, x = visit.parts[self.index], visit.block.columns(self.slot.columns)
+        n_cells = len(self.slot.members[0])
+        width, cell = len(x) // n_cells, kernels.empty(*out.shape)
+        out[:], rank = 0.0, np.zeros(out.shape, int)
+        for j in range(n_cells):
+            arrays = {name: part.__dict__[name][:, j : j + 1].copy() for name in part._parameters}
+            column = part._with(**arrays) if n_cells > 1 else part
+            column._log_density(column._features(x[j * width : (j + 1) * width]), cell)
+            possible = cell > -np.inf
+            out += np.where(possible, cell, 0.0)
+            rank += np.where(possible, self.slot.rank // n_cells, _IMPOSSIBLE * width)
+        return rank
+
+    def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
+        visit.weights[self.index] = weights
+
+    def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
+        return self.slot.unstack(parts[self.index], member, member * n_starts + start)
+
+
+class ProductNode:
+    """Each child stands for the factors at some positions."""
+
+    def __init__(self, members: Sequence[Any], children: list[tuple[list[int], Node]]) -> None:
+        self.members, self.children = members, children
+
+    def evaluate(self, visit: Visit, out: Array) -> Rank:
+        rank = self.children[0][1].evaluate(visit, out)
+        for _, child in self.children[1:]:
+            term = kernels.empty(*out.shape)
+            rank = rank + child.evaluate(visit, term)
+            out += term
+        return rank
+
+    def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
+        for _, child in self.children:
+            child.distribute(visit, weights, split)
+
+    def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
+        factors = {}
+        for positions, child in self.children:
+            factors.update(
+                zip(positions, child.rebuild(parts, member, n_starts, start), strict=True)
+            )
+        return [self.members[member]._rebuilt([factors[i] for i in range(len(factors))])]
+
+
+class MixingWeights(Part):
+    """A mixture's own parameter, as one more stack. Its "weights" are the components' totals."""
+
+    weights = Simplex()
+    _multivariate = True
+    _n_components: int
+
+    def __init__(self, weights: Array | None, n_components: int, fixed: tuple[str, ...]) -> None:
+        self.__dict__.update(weights=weights, _n_components=n_components, fixed=fixed)
+
+    @property
+    def _size(self) -> int:
+        return self._n_components if self.weights is None else int(self.weights.shape[-1])
+
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        return np.add.reduce(weights, axis=1, keepdims=True), weights
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        totals, counts = statistics
+        if step.rules.sparing:  # a weight of 0 would never be drawn again
+            counts = np.maximum(counts, step.unit / 2)
+            totals = counts.sum(axis=1, keepdims=True)
+        return self._with(weights=step.ratio("weights", counts, totals))
+
+
+class MixtureNode:
+    """Each child stands for the like components at some positions, stacked component by component."""
+
+    def __init__(
+        self,
+        members: Sequence[Any],
+        place: Place,
+        slot: Slot,
+        children: list[tuple[list[int], Node]],
+    ) -> None:
+        self.members, self.columns = members, place.columns
+        self.slot, self.index, self.children = slot, slot.index, children
+        self.order = [k for positions, _ in children for k in positions]
+        self.n_components = len(self.order)
+        self._spans, end = [], 0
+        for positions, _ in children:
+            self._spans.append(slice(end, end := end + len(positions)))
+        in_order = self.order == sorted(self.order)
+        self._inward = slice(None) if in_order else self.order
+        self._outward = slice(None) if in_order else np.argsort(self.order)
+
+    def evaluate(self, visit: Visit, out: Array) -> Rank:
+        n_copies, length = out.shape
+        densities = kernels.empty(self.n_components * n_copies, length)
+        ranks = [
+            child.evaluate(visit, densities[span.start * n_copies : span.stop * n_copies])
+            for span, (_, child) in zip(self._spans, self.children, strict=True)
+        ]
+        weights = visit.parts[self.index].__dict__["weights"]
+        log_weights = np.log(weights[:, self._inward], order="C")
+        rank = ranks[0]
+        if any(not isinstance(other, int) or other != rank for other in ranks):
+            rank = self._keep_lowest_rank(densities.reshape(-1, *out.shape), log_weights, ranks)
+        visit.memos[self.index] = densities, kernels.normalize(densities, log_weights, out)
+        return rank
+
+    def _keep_lowest_rank(self, densities: Array, log_weights: Array, ranks: list[Rank]) -> Rank:
+        table = np.full(densities.shape, np.iinfo(np.int64).max // 2**20)
+        possible = (densities > -np.inf) & (log_weights.T[:, :, None] > -np.inf)
+        for span, rank in zip(self._spans, ranks, strict=True):
+            values = rank if isinstance(rank, int) else rank.reshape(table[span].shape)
+            np.copyto(table[span], values, where=possible[span])
+        lowest: Array = table.min(axis=0)
+        np.copyto(densities, -np.inf, where=table > lowest)
+        return lowest
+
+    def responsibilities(self, visit: Visit) -> Array:
+        """`(K, M, rows)` in the user's order of components. `distribute` overwrites them."""
+        stacked: Array = visit.memos[self.index][0]
+        return stacked.reshape(self.n_components, -1, stacked.shape[1])[self._outward]
+
+    def log_certainty(self, visit: Visit) -> Array:
+        """The log of each row's largest responsibility."""
+        certainty: Array = visit.memos[self.index][1]
+        return certainty
+
+    def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
+        if split is None:
+            shares = visit.memos[self.index][0]
+            totals = kernels.weigh(shares, weights)
+        else:
+            evaluated = visit.memos[self.index] is not None
+            chosen = split(
+                self, self.responsibilities(visit) if evaluated else weights[:0], weights
+            )
+            shares = np.ascontiguousarray(chosen[self._inward]).reshape(-1, weights.shape[1])
+            totals = kernels.row_sums(shares).reshape(self.n_components, -1).T.copy()
+        visit.weights[self.index] = totals[:, self._outward]
+        n_copies = len(weights)
+        for span, (_, child) in zip(self._spans, self.children, strict=True):
+            child.distribute(visit, shares[span.start * n_copies : span.stop * n_copies], split)
+
+    def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
+        components = {}
+        for positions, child in self.children:
+            for i, k in enumerate(positions):
+                (components[k],) = child.rebuild(
+                    parts, i * len(self.members) + member, n_starts, start
+                )
+        (own,) = self.slot.unstack(parts[self.index], member, member * n_starts + start)
+        return [
+            self.members[member]._rebuilt([components[k] for k in sorted(components)], own.weights)
+        ]
