@@ -11,7 +11,7 @@ from .distributions.families.student import MultivariateT, StudentT
 from .distributions.mixture import Mixture
 from .distributions.product import Product
 from .em.fit import fit
-from .em.methods import ClassicEM, HardEM, Method, StochasticEM
+from .em.methods import AcceleratedEM, ClassicEM, HardEM, Method, StochasticEM
 from .em.result import FitResult, Start
 from .em.steps import e_step, m_step
 from .em.stopping import StopReason

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import LANES, Array, empty
+from ..kernels import LANES, Array, empty, transpose
 from .arrays import refuse_non_finite
 
 Columns = range | tuple[int, ...]
@@ -52,17 +52,13 @@ class Block:
         self.n = span.stop - span.start
         self.weights: Array = _unit_weights(self.n) if weights is None else _padded(weights, self.n)
         self.length = self.weights.shape[1]
+        self.ones = _unit_weights(self.n)
 
     def columns(self, columns: Columns) -> Array:
         """The `(columns, length)` matrix of doubles."""
-        matrix = self.pad(self._x[self.rows][:, indexer(columns)].T)
-        if self._x.dtype.kind == "f" and not np.isfinite(matrix).all():
+        matrix, finite = transpose(self._x[self.rows][:, indexer(columns)], self.length)
+        if not finite:
             refuse_non_finite(self._x, np.r_[self.rows])
-        return matrix
-
-    def pad(self, values: Array) -> Array:
-        matrix = empty(len(values), self.length)
-        matrix[:, : self.n], matrix[:, self.n :] = values, values[:, -1:]
         return matrix
 
     def features(self, kind: Hashable, columns: Columns, compute: Callable[[Array], Any]) -> Any:

@@ -14,7 +14,7 @@ from .resolution import Resolution
 from .threads import map_and_add
 
 _BLOCK_DOUBLES = 2**18  # about what a core's cache holds, and enough work to hide Python's share
-_MIN_BLOCK_ROWS = 256
+_MIN_BLOCK_ROWS = 1024
 _SPARE_BYTES = 64 * 2**20
 _RESOLUTION_ROWS = 512
 _WORTH_MERGING = 1024
@@ -42,6 +42,8 @@ class Data:
         self.x, self.index, self.weights, self.unit, self.keep = x, index, weights, unit, keep
         self.n, self.d = len(x if index is None else index), x.shape[1]
         self.total = float(self.n if weights is None else weights.sum())
+        self.unit_scale = min(self.total / self.n, 1.0)
+        """Tolerances shrink by this, so that tiny weights do not end a fit early."""
         self._blocks: list[Block] = []
         self._levels: dict[int, tuple[Array, Array]] = {}
         self._resolutions: dict[Columns, Resolution] = {}
@@ -66,6 +68,15 @@ class Data:
             weights = np.bincount(self.index, weights, len(self.x))
         index, totals = merge_repeats(self.x, weights)
         return Data(self.x, index, totals, self.unit) if len(index) else self
+
+    def count_distinct(self, enough: int) -> int:
+        """The number of distinct rows, or `enough` as soon as that many are seen."""
+        seen = set()
+        for row in range(self.n) if self.index is None else self.index:
+            seen.add(tuple(self.x[row].tolist()))
+            if len(seen) == enough:
+                break
+        return len(seen)
 
     def row_numbers(self, positions: Array) -> Array:
         return positions if self.index is None else self.index[positions]

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -132,6 +133,23 @@ class Distribution(Value):
     @property
     def _complete(self) -> bool:
         return all(self.__dict__[name] is not None for name in self._parameters)
+
+    @property
+    def _has_twins(self) -> bool:
+        """Whether some mixture in it has two equal components, which EM could never part."""
+        return False
+
+    def _centre(self, n_columns: int) -> Array:
+        """Where it lies in each column, as far as its values say; NaN where they do not."""
+        centre = self.__dict__.get("mu")
+        if centre is None and self._complete:
+            with suppress(NotImplementedError, TypeError):
+                centre = self._moments()[0]
+        return np.broadcast_to(np.nan if centre is None else centre, n_columns)
+
+    def _ordered(self, fitted: Self) -> Self:
+        """Its fit, with the components that it specifies alike in order of their centres."""
+        return fitted
 
     def _moments(self) -> tuple[Any, Any]:
         raise NotImplementedError(f"{self._name} has no mean or variance")

@@ -67,6 +67,14 @@ class Composite(Distribution):
     def discrete(self) -> bool:
         return all(child.discrete for child in self._children)
 
+    @property
+    def _movable(self) -> bool:
+        return super()._movable or any(child._movable for child in self._children)
+
+    @property
+    def _has_twins(self) -> bool:
+        return self._extent[0] > 1 and any(child._has_twins for child in self._children)
+
     def _groups(self) -> list[list[int]]:
         """The positions of the children, grouped by kind."""
         groups: dict[Hashable, list[int]] = {}

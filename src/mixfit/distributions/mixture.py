@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
 
@@ -186,6 +187,25 @@ class Mixture(Composite):
     def _rebuilt(self, components: list[Distribution], weights: Array | None) -> Self:
         return self._replace(_children=tuple(components), weights=weights)
 
+    @cached_property
+    def _has_twins(self) -> bool:  # type: ignore[override]
+        return len(set(self._children)) < len(self._children) or super()._has_twins
+
+    def _ordered(self, fitted: Self) -> Self:
+        if not self._has_twins:
+            return fitted
+        pairs = zip(self._children, fitted._children, strict=True)
+        components = [component._ordered(its_fit) for component, its_fit in pairs]
+        alike: defaultdict[Hashable, list[int]] = defaultdict(list)
+        for k, specification in enumerate(zip(self._children, self.weights, strict=True)):
+            alike[specification].append(k)
+        order = np.arange(len(components))
+        for positions in alike.values():
+            order[positions] = np.take(positions, _ranking([components[k] for k in positions]))
+        return fitted._rebuilt(
+            [components[k] for k in order], Simplex().check(fitted.weights[order])
+        )
+
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         if self._complete:
             return self
@@ -238,3 +258,12 @@ class Mixture(Composite):
         for family in every if any(f.discrete for f in every) else ():
             if isinstance(family, Foreign):
                 family._ask(family.component, "discrete", "a mixture with discrete components")
+
+
+def _ranking(components: list[Distribution]) -> Array:
+    """By centre, column by column, and then by variance. Differences within rounding are ties."""
+    centres = np.array([c._centre(c._width or 1) for c in components])
+    keys = [column for column in centres.T if np.ptp(column) > 1e-14 * np.abs(column).max()]
+    with suppress(NotImplementedError, TypeError):
+        keys += list(np.array([np.atleast_1d(c._moments()[1]) for c in components]).T)
+    return np.lexsort(keys[::-1]) if keys else np.arange(len(components))

@@ -86,6 +86,16 @@ class Product(Composite):
                 )
         return ProductNode(members, children)
 
+    def _centre(self, n_columns: int) -> Array:
+        pairs = zip(self._children, self._spans(range(n_columns)), strict=True)
+        return np.concatenate([factor._centre(len(span)) for factor, span in pairs])
+
+    def _ordered(self, fitted: Self) -> Self:
+        if self._extent[0] == 1:
+            return fitted
+        pairs = zip(self._children, fitted._children, strict=True)
+        return fitted._rebuilt([factor._ordered(its_fit) for factor, its_fit in pairs])
+
     def _moments(self) -> tuple[Any, Any]:
         means, variances = zip(*(factor._moments() for factor in self._children), strict=True)
         return np.hstack(means), np.hstack(variances)

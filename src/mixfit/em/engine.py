@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import kernels
 from ..data import Block, Data
 from ..errors import FitError
 from ..kernels import Array
 from ..stacks.slot import within_support
 from ..stacks.stack import Stack
 from ..stacks.step import Rules, Step
-from ..stacks.tree import MixtureNode, Split, Visit
+from ..stacks.tree import Split, Visit
 
 _KEPT_WEIGHTS = 2**22  # up to this many, further passes reuse the first one's row weights
 
@@ -21,7 +20,7 @@ _KEPT_WEIGHTS = 2**22  # up to this many, further passes reuse the first one's r
 class Assignment(NamedTuple):
     """A way to split rows among components other than in proportion to their responsibilities."""
 
-    split_for: Callable[[Block], Split]
+    split: Split
     trusted: bool  # never gives a component a row that is impossible under it
 
 
@@ -72,24 +71,18 @@ class Pass:
         self.log_certainty: Array  # the weighted sum of the log of each row's top responsibility
         self.loglik, self.log_certainty, self.statistics = engine.map(self._summarize, stack)
 
-    def _visit(self, block: Block) -> tuple[Array, Visit]:
-        log_density, visit = self.stack.evaluate(block)
+    def _expect(self, block: Block) -> tuple[Array, Array, Visit]:
         if self._assignment is None:
-            self.stack.distribute(visit)
-            return log_density, visit
-        self.stack.distribute(visit, self._assignment.split_for(block))
+            return self.stack.expect(block)
+        loglik, certainty, visit = self.stack.expect(block, self._assignment.split)
         if not self._assignment.trusted:
             visit.weights = list(map(within_support, visit.parts, visit.features, visit.weights))
-        return log_density, visit
+        return loglik, certainty, visit
 
     def _summarize(self, block: Block) -> tuple[Any, ...]:
-        log_density, visit = self._visit(block)
+        loglik, certainty, visit = self._expect(block)
         if self._keep:
             self._kept[block] = visit
-        loglik, root = kernels.weighted_sums(block.weights, log_density)[0], self.stack.layout.root
-        certainty = np.zeros(len(loglik))
-        if isinstance(root, MixtureNode):
-            certainty = kernels.weighted_sums(block.weights, root.log_certainty(visit))[0]
         inputs = zip(visit.parts, visit.features, visit.weights, visit.memos, strict=True)
         return loglik, certainty, tuple([part._statistics(*rest) for part, *rest in inputs])
 
@@ -97,7 +90,7 @@ class Pass:
         """A further pass for one slot, with the same row weights."""
 
         def apply(block: Block) -> Any:
-            visit = self._kept.get(block) or self._visit(block)[1]
+            visit = self._kept.get(block) or self._expect(block)[2]
             return function(visit.features[index], visit.weights[index], visit.memos[index])
 
         return self.engine.map(apply, self.stack)

@@ -1,60 +1,181 @@
-"""`fit`: check the call, run every start, and report the best."""
+"""`fit`: check the call, solve each model, and report the best."""
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ..data import Data, all_threads
-from ..distributions.base import Seed, as_count
-from ..distributions.composite import adopt, release
-from ..errors import ConvergenceWarning, FitError
-from ..stacks.stack import Layout
-from .engine import Engine, Pass
-from .loop import climb
-from .methods import ClassicEM, Method
+from ..distributions.base import Distribution, Seed, as_count
+from ..distributions.composite import adopt, families, release
+from ..distributions.mixture import Mixture
+from ..errors import ConvergenceWarning, DegenerateFitWarning, FitError
+from .collapse import diagnose
+from .engine import Pass
+from .methods import AcceleratedEM, Method
 from .progress import DISPLAYS, Progress
-from .result import FitResult, Start
+from .result import FitResult
+from .solver import Outcome, Settings, Solver
 from .stopping import StopReason, Tolerance
+
+Callback = Callable[[int, Any, float], object]
 
 
 def fit(
-    model,
-    x,
-    sample_weight=None,
+    model: Any,
+    x: Any,
+    sample_weight: Any = None,
     *,
-    method=None,
-    maxiter=1000,
-    atol=1e-3,
-    rtol=None,
-    n_starts=None,
-    rng=0,
-    display="auto",
-    callback=None,
-    threads=None,
-):
-    with np.errstate(all="ignore"):
-        method = method or ClassicEM()
-        data = Data.of(x, sample_weight).merged()
-        layout = Layout(adopt(model), data.d)
-        engine = Engine(data, threads or all_threads(), method._rules)
-        run = climb(
-            method._begin(
-                engine, layout.given, Tolerance(atol, rtol or 0), np.random.default_rng(rng)
-            ),
-            maxiter,
-            lambda i, p: False,
+    method: Method | None = None,
+    maxiter: int = 1000,
+    atol: float | None = 1e-3,
+    rtol: float | None = None,
+    n_starts: int | None = None,
+    rng: Seed = 0,
+    display: str = "auto",
+    callback: Callback | None = None,
+    threads: int | None = None,
+) -> FitResult:
+    """Fit a distribution to data by maximum likelihood. Neither is changed.
+
+    Parameters
+    ----------
+    model
+        A distribution, or a list of them of which the best fit wins. The values that it has are
+        the start; those left out are started from the data.
+    x
+        Shape `(n,)` or `(n, d)`, a row an observation.
+    sample_weight
+        Shape `(n,)`. Frequencies: a weight of 2 is the same as the row twice.
+    method
+        `AcceleratedEM()` by default; `ClassicEM()`, `StochasticEM()`, `HardEM()`, or a `Method`.
+    maxiter
+        The most iterations for a run.
+    atol, rtol
+        The absolute and relative change in log-likelihood that is too small to matter.
+    n_starts
+        How many starts to try. By default, one if `model` has all its values, else up to 64.
+    rng
+        A seed or a `Generator`. The same call always gives the same answer.
+    display
+        "none", "iter", "final", or "auto" for a progress bar once a fit runs long.
+    callback
+        `callback(iteration, model, loglik)` after each iteration; returning True stops the fit.
+    threads
+        All the cores by default. The result does not depend on it.
+    """
+    models = [adopt(m) for m in model] if isinstance(model, list | tuple) else [adopt(model)]
+    method = AcceleratedEM() if method is None else method
+    _check_options(models, method, display, callback)
+    data = _prepare(Data.of(x, sample_weight), models, method)
+    scale = data.unit_scale if method._thorough else 1.0
+    tolerance = Tolerance(_as_tolerance(atol, "atol") * scale, _as_tolerance(rtol, "rtol"))
+
+    with Progress(display == "auto", "mixfit", "it") as progress, np.errstate(all="ignore"):
+
+        def tick(loglik: float) -> None:
+            progress.tick(lambda: f"loglik={loglik:.4f}")
+
+        def observe(iteration: int, current: Pass) -> bool:
+            loglik = float(current.loglik[0])
+            tick(loglik)
+            if display == "iter":
+                print(f"iteration {iteration}: loglik = {loglik:.6f}")
+            return bool(callback and callback(iteration, release(current.stack.model()), loglik))
+
+        settings = Settings(
+            method,
+            as_count(maxiter, "maxiter", 0),
+            tolerance,
+            None if n_starts is None else as_count(n_starts, "n_starts", 1),
+            np.random.default_rng(rng),
+            all_threads() if threads is None else as_count(threads, "threads", 1),
+            observe,
+            tick,
         )
-        return FitResult(
-            run.best.stack.model(),
-            run.loglik,
-            np.array(run.history),
-            engine.n_passes,
-            run.stop_reason,
-            False,
-            (),
-            data.total,
-            run.best.log_certainty[0],
+        result, causes = _best_of(models, data, settings)
+    if display in ("iter", "final"):
+        print(f"{result.outcome}: loglik = {result.loglik:.6f}")
+    _warn(result, causes)
+    return result
+
+
+def _best_of(
+    models: list[Distribution], data: Data, settings: Settings
+) -> tuple[FitResult, list[str]]:
+    solvers: list[Solver] = []
+    solved: list[tuple[Outcome, Distribution]] = []
+    for model in models:
+        solvers.append(Solver(model, data, settings))
+        if (outcome := solvers[-1].solve()) is not None:
+            solved.append((outcome, model))
+            if outcome.run.stop_reason is StopReason.CALLBACK:
+                break
+    if not solved:
+        error = solvers[0].error or FitError("every start collapsed; fit fewer components")
+        if len(solvers) == 1:
+            raise error
+        raise FitError(f"all {len(solvers)} starts failed. The first: {error}") from error
+    outcome, model = max(solved, key=lambda pair: pair[0].merit[1:])
+    run, causes = outcome.run, diagnose(outcome.run.best) if outcome.collapsed else []
+    result = FitResult(
+        release(model._ordered(run.best.stack.model())),
+        run.loglik,
+        np.array(run.history),
+        outcome.n_passes,
+        run.stop_reason,
+        bool(causes),
+        tuple(record for solver in solvers for record in solver.records),
+        data.total,
+        float(run.best.log_certainty[0]),
+    )
+    return result, causes
+
+
+def _prepare(data: Data, models: list[Distribution], method: Method) -> Data:
+    for model in models:
+        model._check_width(data)
+    if not (method._custom or any(family._foreign for m in models for family in families(m))):
+        data = data.merged()
+    wanted = max(len(m._children) if isinstance(m, Mixture) else 1 for m in models)
+    if (found := data.count_distinct(wanted)) < wanted:
+        raise FitError(
+            f"{wanted} components need as many distinct rows, but x has {found}; fit fewer"
         )
+    return data
+
+
+def _check_options(models: list[Distribution], method: Any, display: Any, callback: Any) -> None:
+    if not models:
+        raise ValueError("the list of starts is empty")
+    if not isinstance(method, Method):
+        raise TypeError(f"method must be an instance such as mixfit.ClassicEM(), not {method!r}")
+    if display not in DISPLAYS:
+        raise ValueError(f"display must be one of {', '.join(DISPLAYS)}, not {display!r}")
+    if not (callback is None or callable(callback)):
+        raise TypeError(
+            f"callback must be a function of (iteration, model, loglik), not {callback!r}"
+        )
+
+
+def _as_tolerance(value: Any, name: str) -> float:
+    if not (value is None or isinstance(value, Real)):
+        raise TypeError(f"{name} must be a number or None, not {value!r}")
+    if not 0 <= (tolerance := float(value or 0)) < math.inf:
+        raise ValueError(f"{name} must be finite and at least 0, not {value}")
+    return tolerance
+
+
+def _warn(result: FitResult, causes: list[str]) -> None:
+    if causes:
+        message = f"the data admit no regular fit, and this one has collapsed. {'. '.join(causes)}."
+        warnings.warn(message, DegenerateFitWarning, stacklevel=3)
+    if result.stop_reason is StopReason.MAXITER:
+        message = f"the fit did not converge in {result.n_iter} iterations; raise maxiter"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+    if result.stop_reason is StopReason.DECREASED:
+        message = "the log-likelihood decreased, so the fit has not converged; check each m_step"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Block
 from ..distributions.composite import adopt, release
 from ..kernels import Array
 from ..stacks.stack import Layout, Stack
 from ..stacks.step import Rules
-from ..stacks.tree import MixtureNode, Split
+from ..stacks.tree import MixtureNode, Visit
 from . import steps
-from .ascent import Ascent, Chain, Monotone, Plain
+from .ascent import Accelerated, Ascent, Chain, Monotone, Plain
 from .engine import Assignment, Engine, Pass
 from .stopping import Tolerance
 
@@ -21,7 +20,9 @@ class Method:
     """Textbook EM, for subclasses that override `assign`, `m_step` or both."""
 
     _rules = Rules()
-    _ascent: type[Plain] = Plain
+    _ascent: type[Plain] = Plain  # when `assign` or `m_step` is overridden
+    _textbook_ascent: type[Plain] = Monotone  # when neither is
+    _thorough = False  # whether it seeks the maximum itself, and not just what EM's steps reach
 
     def assign(
         self, responsibilities: Array, sample_weight: Array, rng: np.random.Generator
@@ -54,25 +55,23 @@ class Method:
             return self._ascent(engine, stack, tolerance, m_step=partial(self._own_m_step, rng))
         if self._overrides("assign"):
             return self._ascent(engine, stack, tolerance, lambda: self._assignment(rng))
-        return Monotone(engine, stack, tolerance)
+        return self._textbook_ascent(engine, stack, tolerance)
 
     def _assignment(self, rng: np.random.Generator) -> Assignment:
         seed = int(rng.integers(2**63))
 
-        def split_for(block: Block) -> Split:
-            generator = np.random.default_rng([seed, block.span.start])  # whichever thread asks
+        def split(node: MixtureNode, visit: Visit, weights: Array) -> Array:
+            # Seeded by block, so that the draws do not depend on which thread asks, or how often.
+            generator = np.random.default_rng([seed, visit.block.span.start, node.index])
+            shares, n = np.zeros((node.n_components, *weights.shape)), visit.block.n
+            tau = node.responsibilities(visit)[:, :, :n]
+            assigned = self._assigned(
+                tau.reshape(len(tau), -1).T, weights[:, :n].ravel(), generator
+            )
+            shares[:, :, :n] = assigned.T.reshape(tau.shape)
+            return shares
 
-            def split(node: MixtureNode, responsibilities: Array, weights: Array) -> Array:
-                tau = responsibilities[:, :, : block.n]
-                shares = np.zeros(responsibilities.shape)
-                shares[:, :, : block.n] = self._assigned(
-                    tau.reshape(len(tau), -1).T, weights[:, : block.n].ravel(), generator
-                ).T.reshape(tau.shape)
-                return shares
-
-            return split
-
-        return Assignment(split_for, trusted=not self._custom)
+        return Assignment(split, trusted=not self._custom)
 
     def _assigned(self, responsibilities: Array, weights: Array, rng: np.random.Generator) -> Array:
         weights.flags.writeable = False
@@ -85,6 +84,16 @@ class Method:
         x = x[:, 0] if data.d == 1 else x
         shares = self._assigned(steps.e_step(model, x)[0], weights, rng) / weights[:, None]
         return Layout(adopt(self.m_step(model, x, shares, weights)), data.d).given
+
+
+class AcceleratedEM(Method):
+    """The default: EM that extrapolates where it is slow, and never lowers the likelihood.
+
+    It stops when the gain that it estimates to remain is below `atol` or `rtol`.
+    """
+
+    _textbook_ascent = Accelerated
+    _thorough = True
 
 
 class ClassicEM(Method):

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 DISPLAYS = ("auto", "none", "iter", "final")
@@ -18,10 +19,10 @@ class Progress:
         self._options = {"desc": description, "unit": unit, "total": total, "leave": False}
         self._bar: Any = None
 
-    def tick(self, status: str) -> None:
+    def tick(self, status: Callable[[], str]) -> None:
         self._count += 1
         if self._bar is not None:
-            self._bar.set_postfix_str(status, refresh=False)
+            self._bar.set_postfix_str(status(), refresh=False)
             self._bar.update()
         elif self._enabled and time.monotonic() - self._began > _PATIENCE:
             from tqdm.auto import tqdm

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Block, Data, all_threads, as_numbers
+from ..data import Data, all_threads, as_numbers
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
-from ..kernels import Array
-from ..stacks.tree import MixtureNode, Split
+from ..kernels import Array, transpose
+from ..stacks.tree import MixtureNode, Visit
 from .engine import Assignment, Engine, Pass
 
 
@@ -40,14 +40,12 @@ def m_step(model: Any, x: Any, responsibilities: Any, sample_weight: Any = None)
     model._require_values()
     stack = model._layout_for(data).given
 
-    def split_for(block: Block) -> Split:
-        def split(node: MixtureNode, own: Array, weights: Array) -> Any:
-            given = block.pad(tau[block.rows].T)[:, None] if node is stack.layout.root else own
-            return given * weights
+    def split(node: MixtureNode, visit: Visit, weights: Array) -> Any:
+        if node is not stack.layout.root:
+            return node.responsibilities(visit) * weights
+        return transpose(tau[visit.block.rows], visit.block.length)[0][:, None] * weights
 
-        return split
-
-    update = Pass(Engine(data, all_threads()), stack, Assignment(split_for, trusted=False)).update()
+    update = Pass(Engine(data, all_threads()), stack, Assignment(split, trusted=False)).update()
     return release(update.stack.model())
 
 

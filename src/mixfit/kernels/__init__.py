@@ -13,13 +13,19 @@ from .moments import diagonal_moments, full_moments
 from .repeats import merge_repeats
 from .special import digamma_gap, invert_digamma_gap
 from .student import THIN_TAIL, t_log_density, t_weights
-from .tables import extremes, find_levels, histogram, look_up, tally
+from .order import absolute_deviations, absolute_distances, extremes, histogram, rows_between
+from .tables import find_levels, look_up, require, tally
+from .transpose import transpose
 
 __all__ = [
     "LANES",
     "LOG_ZERO",
     "THIN_TAIL",
     "Array",
+    "absolute_deviations",
+    "absolute_distances",
+    "rows_between",
+    "transpose",
     "affine",
     "diagonal_distances",
     "diagonal_moments",
@@ -37,6 +43,7 @@ __all__ = [
     "row_sums",
     "t_log_density",
     "t_weights",
+    "require",
     "tally",
     "weigh",
     "weighted_sums",

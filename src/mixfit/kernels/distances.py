@@ -52,25 +52,24 @@ def full_distances(
     """Distances under lower-triangular `(M, d, d)` whiteners."""
     d = len(x)
     centred = empty(d, LANES)
-    for m in range(len(centres)):
-        whitener = whiteners[m]
-        for r in range(0, x.shape[1], LANES):
+    for r in range(0, x.shape[1], LANES):
+        for m in range(len(centres)):
             for j in range(d):
                 store(centred, j, 0, load(x, j, r) - centres[m, j])
             distance = splat(0.0)
             for i in range(d % 4):
                 y = splat(0.0)
                 for j in range(i + 1):
-                    y += whitener[i, j] * load(centred, j, 0)
+                    y += whiteners[m, i, j] * load(centred, j, 0)
                 distance += y * y
             for i in range(d % 4, d, 4):
                 y0 = y1 = y2 = y3 = splat(0.0)
                 for j in range(i + 4):
                     z = load(centred, j, 0)
-                    y0 += whitener[i, j] * z
-                    y1 += whitener[i + 1, j] * z
-                    y2 += whitener[i + 2, j] * z
-                    y3 += whitener[i + 3, j] * z
+                    y0 += whiteners[m, i, j] * z
+                    y1 += whiteners[m, i + 1, j] * z
+                    y2 += whiteners[m, i + 2, j] * z
+                    y3 += whiteners[m, i + 3, j] * z
                 distance += y0 * y0 + y1 * y1 + y2 * y2 + y3 * y3
             store(out, m, r, offsets[m] + factor * distance)
 

@@ -3,36 +3,43 @@
 import numpy as np
 
 from .jit import Array, inline, kernel
-from .lanes import LANES, if_less, load, splat, store, total
+from .lanes import LANES, Lanes, if_less, load, splat, store, total
 
 # Stands in for log 0 among the coefficients, so that a feature of 0 cancels it: 0 log 0 = 0.
 LOG_ZERO = -1e300
-
-
-@inline
-def _finish(out: Array, m: int, r: int, value: Array) -> None:
-    store(out, m, r, if_less(0.5 * LOG_ZERO, value, value, -np.inf))
+_PANEL = 64  # features at a time, so that they and their slopes stay in the nearest cache
 
 
 @kernel
 def affine(slopes: Array, intercepts: Array, features: Array, base: Array, out: Array) -> None:
     """`out = slopes @ features + intercepts[:, None] + base`, with `LOG_ZERO` turned to -inf."""
     last = len(slopes) - 1
-    for r in range(0, out.shape[1], LANES):
-        offset = load(base, 0, r)
+    for start in range(0, len(features), _PANEL):
         for m0 in range(0, len(slopes), 4):
             m1, m2, m3 = min(m0 + 1, last), min(m0 + 2, last), min(m0 + 3, last)
-            y0 = y1 = y2 = y3 = offset
-            for j in range(len(features)):
-                x = load(features, j, r)
-                y0 += slopes[m0, j] * x
-                y1 += slopes[m1, j] * x
-                y2 += slopes[m2, j] * x
-                y3 += slopes[m3, j] * x
-            _finish(out, m0, r, y0 + intercepts[m0])
-            _finish(out, m1, r, y1 + intercepts[m1])
-            _finish(out, m2, r, y2 + intercepts[m2])
-            _finish(out, m3, r, y3 + intercepts[m3])
+            for r in range(0, out.shape[1], LANES):
+                if start:
+                    y0, y1 = load(out, m0, r), load(out, m1, r)
+                    y2, y3 = load(out, m2, r), load(out, m3, r)
+                else:
+                    offset = load(base, 0, r)
+                    y0, y1 = offset + intercepts[m0], offset + intercepts[m1]
+                    y2, y3 = offset + intercepts[m2], offset + intercepts[m3]
+                for j in range(start, min(start + _PANEL, len(features))):
+                    x, i = load(features, j, r), np.uintp(j)
+                    y0 += slopes[m0, i] * x
+                    y1 += slopes[m1, i] * x
+                    y2 += slopes[m2, i] * x
+                    y3 += slopes[m3, i] * x
+                store(out, m0, r, _restore_zero(y0))
+                store(out, m1, r, _restore_zero(y1))
+                store(out, m2, r, _restore_zero(y2))
+                store(out, m3, r, _restore_zero(y3))
+
+
+@inline
+def _restore_zero(value: Lanes) -> Lanes:
+    return if_less(0.5 * LOG_ZERO, value, value, -np.inf)
 
 
 @inline

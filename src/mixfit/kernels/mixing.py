@@ -9,37 +9,60 @@ from .elementary import exp, log1p
 from .jit import Array, empty, kernel
 from .lanes import LANES, if_less, load, splat, store, total
 
+_SPAN = 16 * LANES
+
 
 @kernel
-def normalize(densities: Array, log_weights: Array, out: Array) -> Array:
-    """Turn log-densities into responsibilities, in place, and put the mixtures' own in `out`.
+def normalize(
+    densities: Array, mixing: Array, weights: Array, out: Array
+) -> tuple[Array, Array, Array]:
+    """Turn log-densities into responsibilities times `(1, rows)` weights, in place.
 
-    Returns the log of each row's largest responsibility. An impossible row gets only zeros.
+    The mixtures' own log-densities go to `out`. Returns weighted sums: of the responsibilities
+    `(M, K)`, of `out`, and of the log of each row's largest responsibility. An impossible row
+    gets only zeros.
     """
-    n_mixtures, n_components = log_weights.shape
-    certainty = empty(n_mixtures, out.shape[1])
+    n_mixtures, n_components = mixing.shape
+    totals, logliks, certainties = np.empty(mixing.shape), np.empty(len(out)), np.empty(len(out))
+    log_mixing, running, masses = (
+        np.empty(n_components),
+        empty(n_components, LANES),
+        empty(1, _SPAN),
+    )
     for m in range(n_mixtures):
-        for r in range(0, out.shape[1], LANES):
-            peak = splat(-np.inf)
-            for k in range(n_components):
-                joint = load(densities, k * n_mixtures + m, r) + log_weights[m, k]
-                peak = if_less(peak, joint, joint, peak)
-            mass = splat(0.0)
-            for k in range(n_components):
-                term = exp(load(densities, k * n_mixtures + m, r) + log_weights[m, k] - peak)
-                store(densities, k * n_mixtures + m, r, term)
-                mass += term
-            store(out, m, r, peak)
-            store(certainty, m, r, if_less(mass, 1.0, 1.0, mass))
-        # A second loop, because two short chains of dependent steps overlap better than one long.
-        for r in range(0, out.shape[1], LANES):
-            mass = load(certainty, m, r)
-            log_mass, scale = log1p(mass - 1.0), 1.0 / mass
-            store(out, m, r, load(out, m, r) + log_mass)
-            store(certainty, m, r, 0.0 - log_mass)
-            for i in range(m, len(densities), n_mixtures):
-                store(densities, i, r, load(densities, i, r) * scale)
-    return certainty
+        for k in range(n_components):
+            log_mixing[k] = np.log(mixing[m, k])
+            store(running, k, 0, splat(0.0))
+        loglik = certainty = splat(0.0)
+        for start in range(0, out.shape[1], _SPAN):
+            stop = min(start + _SPAN, out.shape[1])
+            for r in range(start, stop, LANES):
+                peak, mass = splat(-np.inf), splat(0.0)
+                for k in range(n_components):
+                    joint = load(densities, k * n_mixtures + m, r) + log_mixing[k]
+                    peak = if_less(peak, joint, joint, peak)
+                for k in range(n_components):
+                    term = exp(load(densities, k * n_mixtures + m, r) + log_mixing[k] - peak)
+                    store(densities, k * n_mixtures + m, r, term)
+                    mass += term
+                store(out, m, r, peak)
+                store(masses, 0, r - start, if_less(mass, 1.0, 1.0, mass))
+            # A second loop, because short chains of dependent steps overlap better than one long.
+            for r in range(start, stop, LANES):
+                mass, weight = load(masses, 0, r - start), load(weights, 0, r)
+                log_mass, scale = log1p(mass - 1.0), weight / mass
+                log_density = load(out, m, r) + log_mass
+                store(out, m, r, log_density)
+                loglik += weight * log_density
+                certainty -= weight * log_mass
+                for k in range(n_components):
+                    share = load(densities, k * n_mixtures + m, r) * scale
+                    store(densities, k * n_mixtures + m, r, share)
+                    store(running, k, 0, load(running, k, 0) + share)
+        logliks[m], certainties[m] = total(loglik), total(certainty)
+        for k in range(n_components):
+            totals[m, k] = total(load(running, k, 0))
+    return totals, logliks, certainties
 
 
 @kernel

@@ -7,29 +7,35 @@ import numpy as np
 
 from .jit import Array, empty, kernel
 from .lanes import LANES, load, splat, store, total
-from .linear import dot_tile
+from .linear import dot_tile, row_sums
+
+_SPAN = 1024  # rows at a time, so that their weights stay in the nearest cache
 
 
 @kernel
 def diagonal_moments(x: Array, centres: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Shapes `(M, 1)`, `(M, d)` and `(M, d)`."""
     n_copies, d = centres.shape
-    zeroth, first, second = (
-        np.empty((n_copies, 1)),
-        np.empty((n_copies, d)),
-        np.empty((n_copies, d)),
-    )
-    for m in range(n_copies):
-        for j in range(d):
-            s0 = s1 = s2 = splat(0.0)
-            for r in range(0, x.shape[1], LANES):
-                w, z = load(weights, m, r), load(x, j, r) - centres[m, j]
-                weighted = w * z
-                s0 += w
-                s1 += weighted
-                s2 += weighted * z
-            zeroth[m, 0], first[m, j], second[m, j] = total(s0), total(s1), total(s2)
-    return zeroth, first, second
+    first, second = np.zeros((n_copies, d)), np.zeros((n_copies, d))
+    for start in range(0, x.shape[1], _SPAN):
+        for m0 in range(0, n_copies, 2):
+            m1 = min(m0 + 1, n_copies - 1)
+            for j in range(d):
+                first0 = first1 = second0 = second1 = splat(0.0)
+                for r in range(start, min(start + _SPAN, x.shape[1]), LANES):
+                    column = load(x, j, r)
+                    z0, z1 = column - centres[m0, j], column - centres[m1, j]
+                    weighted0, weighted1 = load(weights, m0, r) * z0, load(weights, m1, r) * z1
+                    first0 += weighted0
+                    first1 += weighted1
+                    second0 += weighted0 * z0
+                    second1 += weighted1 * z1
+                first[m0, j] += total(first0)
+                second[m0, j] += total(second0)
+                if m1 > m0:
+                    first[m1, j] += total(first1)
+                    second[m1, j] += total(second1)
+    return row_sums(weights), first, second
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Look-ups and tallies by level, for categories and for order statistics."""
+"""Look-ups and tallies by level, for categories."""
 
 import numpy as np
 
@@ -64,26 +64,10 @@ def tally(weights: Array, codes: Array, n_levels: int) -> Array:
 
 
 @kernel
-def histogram(x: Array, weights: Array, lows: Array, widths: Array, n_bins: int) -> Array:
-    """Each copy's weight in its own equal bins. The first and last bins also take what is beyond."""
-    counts = np.zeros((len(weights), n_bins))
-    for m in range(len(weights)):
-        low, density = lows[m], 1.0 / widths[m]
-        for r in range(len(x)):
-            position = (x[r] - low) * density
-            position = min(position, n_bins - 1.0) if position > 0.0 else 0.0
-            counts[m, np.uint32(position)] += weights[m, r]
-    return counts
-
-
-@kernel
-def extremes(x: Array, weights: Array) -> tuple[Array, Array]:
-    """The least and the greatest x that each copy gives weight to."""
-    lows, highs = np.empty(len(weights)), np.empty(len(weights))
-    for m in range(len(weights)):
-        low, high = np.inf, -np.inf
-        for r in range(len(x)):
-            low = min(low, x[r] if weights[m, r] > 0.0 else np.inf)
-            high = max(high, x[r] if weights[m, r] > 0.0 else -np.inf)
-        lows[m], highs[m] = low, high
-    return lows, highs
+def require(required: Array, flags: Array, out: Array) -> None:
+    """Set `out[m, r]` to -inf wherever `required[m, j]` holds and `flags[j, r]` does not."""
+    for m in range(len(out)):
+        for j in range(len(flags)):
+            if required[m, j]:
+                for r in range(0, out.shape[1], LANES):
+                    store(out, m, r, if_equal(load(flags, j, r), 0.0, -np.inf, load(out, m, r)))

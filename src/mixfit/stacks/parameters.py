@@ -69,6 +69,10 @@ class Parameter(Attribute):
     def fill(self, values: Array) -> Array:
         return np.where(np.isnan(values), self.placeholder, values)
 
+    def interior(self, values: Array) -> Array:
+        """The values, a hair off any boundary that EM could not leave."""
+        return values
+
     def count(self, size: int) -> int:
         """The free numbers in one value."""
         return size if self.rank else 1
@@ -133,6 +137,9 @@ class NonNegative(Parameter):
 
     low, closed, placeholder = 0.0, (True, False), 1.0
 
+    def interior(self, values: Array) -> Array:
+        return np.clip(values, 1e-9, self.high - 1e-9)
+
     def encode(self, value: Array) -> Array:
         return np.sqrt(value)
 
@@ -169,6 +176,9 @@ class Simplex(NonNegative):
 
     def fill(self, values: Array) -> Array:
         return np.where(np.isnan(values), 1 / values.shape[-1], values)
+
+    def interior(self, values: Array) -> Any:
+        return self.decode(np.sqrt(np.maximum(values, 1e-9)))
 
     def count(self, size: int) -> int:
         return size - 1

@@ -23,6 +23,8 @@ class Part(Value):
     _multivariate: ClassVar[bool] = False
     _columnwise: ClassVar[bool] = True  # whether like columns of a product can share a stack
     _revisits: ClassVar[bool] = False  # whether updates usually need further passes
+    _ends: ClassVar[tuple[str, ...]] = ()  # parameters that bound the support
+    _bold: ClassVar[bool] = False  # whether it has a bold update
     _foreign: ClassVar[bool] = False  # whether it runs a user's code
 
     @property
@@ -83,7 +85,3 @@ class Part(Value):
     def _start(self, features: Any, weights: Array, step: Step) -> Self:
         """A first estimate from row weights alone, where `self` holds placeholders."""
         return self._update(self._statistics(features, weights, None), step)
-
-    def _conformed(self, totals: Array) -> Self:
-        """The nearest values that obey constraints which an extrapolation may have broken."""
-        return self

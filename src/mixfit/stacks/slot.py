@@ -1,7 +1,7 @@
 """A slot: one stack of like distributions, and what stays the same about it during a fit."""
 
 from collections.abc import Sequence
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,16 +78,28 @@ class Slot:
         starved = None if totals.min() > least else ~(totals > least)
         return Step(part.__dict__, self.constraints, starved, data, self.columns, revisit, rules)
 
+    @cached_property
+    def estimated(self) -> Array:
+        """Which members have a parameter to estimate."""
+        return np.array([any(cell._movable for cell in cells) for cells in self.members])
+
+    @cached_property
+    def given_masks(self) -> dict[str, Array]:
+        """Like `constraints.fixed`, for all the values that the user gave."""
+        masks = {
+            name: np.array(
+                [[cell.__dict__[name] is not None for cell in row] for row in self.members]
+            )
+            for name in self.family._parameters
+        }
+        return {name: mask for name, mask in masks.items() if mask.any()}
+
     def is_thinly_held(self, rows: Array) -> Array:
-        """Which copies hold some rows, but too few to estimate their free parameters from."""
-        masks = self.constraints.fixed
-        free = [~masks[n].all(axis=1) if n in masks else True for n in self.family._parameters]
-        estimated = np.broadcast_to(reduce(np.logical_or, free), len(self.members))
-        return (
-            estimated.repeat(len(rows) // len(estimated))
-            & (rows > 0.5)
-            & (rows < self.rows_needed - 0.5)
-        )
+        """Which copies hold some rows, but too few to estimate their spread from."""
+        thin: Array = rows < self.rows_needed - 0.5
+        if thin.any():
+            thin &= (rows > 0.5) & self.estimated.repeat(len(rows) // len(self.members))
+        return thin
 
     def unstack(self, part: Part, member: int, copy: int) -> list[Any]:
         """The distributions of one copy, a column each."""
@@ -100,11 +112,11 @@ class Slot:
                 columns.append([values] if part._multivariate else list(values))
             else:
                 columns.append(values.tolist())
-        names = tuple(part._parameters)
-        return [
-            cell._replace(**dict(zip(names, values, strict=False)))
-            for cell, *values in zip(self.members[member], *columns, strict=True)
-        ]
+        cells = [cell._replace() for cell in self.members[member]]
+        for name, values in zip(part._parameters, columns, strict=True):
+            for cell, value in zip(cells, values, strict=True):
+                cell.__dict__[name] = value
+        return cells
 
     def describe(self, member: int) -> str:
         name = self.members[member][0]._name

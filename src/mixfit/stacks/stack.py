@@ -32,6 +32,32 @@ class Layout:
     def constrained(self) -> bool:
         return any(s.constraints.shared or s.constraints.covariance != "VVV" for s in self.slots)
 
+    @property
+    def curved(self) -> bool:
+        """Whether a constraint can be broken by averaging two models that obey it."""
+        return any(len(set(s.constraints.covariance) - {"I"}) > 1 for s in self.slots)
+
+    @cached_property
+    def bold(self) -> bool:
+        return any(slot.family._bold for slot in self.slots)
+
+    @cached_property
+    def free_ends(self) -> list[tuple[Slot, str, int]]:
+        """The ends of supports that are estimated: the slot, the parameter and the member."""
+        return [
+            (slot, name, member)
+            for slot in self.slots
+            for name in slot.family._ends
+            for member, cells in enumerate(slot.members)
+            if name not in cells[0].fixed
+        ]
+
+    @property
+    def nanoseconds_per_row(self) -> float:
+        """A rough cost of one pass for one start."""
+        sizes = (s.given.__dict__[name].size for s in self.slots for name in s.family._parameters)
+        return (self.width + sum(sizes) / 25) * (10 if self.foreign or self.revisits else 1)
+
     def add(self, members: Sequence[Sequence[Part]], place: Place) -> Slot:
         self.slots.append(Slot(len(self.slots), members, place))
         return self.slots[-1]
@@ -57,7 +83,22 @@ class Stack(NamedTuple):
         self.layout.root.evaluate(visit, out)
         return out, visit
 
-    def distribute(self, visit: Visit, split: Split | None = None) -> None:
+    def expect(self, block: Block, split: Split | None = None) -> tuple[Array, Array, Visit]:
+        """The E-step. Returns each start's log-likelihood and log-certainty, and the slots' weights.
+
+        The log-certainty sums the log of each row's largest responsibility.
+        """
+        root, out = self.layout.root, kernels.empty(self.n_starts, block.length)
+        visit = Visit(self.parts, block, weighed=root)
+        root.evaluate(visit, out)
+        if isinstance(root, MixtureNode):
+            _, _, loglik, certainty = visit.memos[root.index]
+        else:
+            loglik, certainty = kernels.weighted_sums(block.weights, out)[0], np.zeros(len(out))
+        self.distribute(visit, split)
+        return loglik, certainty, visit
+
+    def distribute(self, visit: Visit, split: Split | None) -> None:
         weights = visit.block.weights
         weights = weights if self.n_starts == 1 else weights.repeat(self.n_starts, axis=0)
         self.layout.root.distribute(visit, weights, split)

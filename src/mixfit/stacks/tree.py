@@ -1,7 +1,7 @@
 """The shape of a model. Log-densities flow up the tree, and row weights flow down it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -16,8 +16,8 @@ from .step import Step
 # The number of continuous coordinates, by copy and row where it varies. Masses and densities
 # are never added: only the lowest rank among a row's possible components competes for it.
 Rank = int | Array
-# From responsibilities `(K, M, rows)` and a mixture's own row weights to its components'.
-Split = Callable[["MixtureNode", Array, Array], Array]
+# From a mixture's own `(M, rows)` weights to its components' `(K, M, rows)`.
+Split = Callable[["MixtureNode", "Visit", Array], Array]
 
 _IMPOSSIBLE = 2**24  # the rank of an impossible cell, when a row must be classified regardless
 
@@ -25,8 +25,12 @@ _IMPOSSIBLE = 2**24  # the rank of an impossible cell, when a row must be classi
 class Visit:
     """One block on its way through the tree. The lists have an entry for each slot."""
 
-    def __init__(self, parts: Sequence[Part], block: Block, lenient: bool = False) -> None:
-        self.parts, self.block, self.lenient = parts, block, lenient
+    def __init__(
+        self, parts: Sequence[Part], block: Block, lenient: bool = False, weighed: object = None
+    ) -> None:
+        self.parts, self.block = parts, block
+        self.lenient = lenient  # impossible cells count against a component, but do not rule it out
+        self.weighed = weighed  # the mixture, if any, that applies the row weights as it goes
         self.features: list[Any] = [None] * len(parts)
         self.memos: list[Any] = [None] * len(parts)
         self.weights: list[Any] = [None] * len(parts)
@@ -127,6 +131,15 @@ class MixingWeights(Part):
         return self._with(weights=step.ratio("weights", counts, totals))
 
 
+class Mixed(NamedTuple):
+    """What `kernels.normalize` found."""
+
+    shares: Array
+    totals: Array
+    loglik: Array
+    log_certainty: Array
+
+
 class MixtureNode:
     """Each child stands for the like components at some positions, stacked component by component."""
 
@@ -144,7 +157,7 @@ class MixtureNode:
         self._spans, end = [], 0
         for positions, _ in children:
             self._spans.append(slice(end, end := end + len(positions)))
-        in_order = self.order == sorted(self.order)
+        self._in_order = in_order = self.order == sorted(self.order)
         self._inward = slice(None) if in_order else self.order
         self._outward = slice(None) if in_order else np.argsort(self.order)
 
@@ -155,17 +168,22 @@ class MixtureNode:
             child.evaluate(visit, densities[span.start * n_copies : span.stop * n_copies])
             for span, (_, child) in zip(self._spans, self.children, strict=True)
         ]
-        weights = visit.parts[self.index].__dict__["weights"]
-        log_weights = np.log(weights[:, self._inward], order="C")
+        mixing = visit.parts[self.index].__dict__["weights"]
+        mixing = mixing if self._in_order else mixing.take(self.order, axis=1)
         rank = ranks[0]
-        if any(not isinstance(other, int) or other != rank for other in ranks):
-            rank = self._keep_lowest_rank(densities.reshape(-1, *out.shape), log_weights, ranks)
-        visit.memos[self.index] = densities, kernels.normalize(densities, log_weights, out)
+        if len(ranks) > 1 or not isinstance(rank, int):
+            rank = self._keep_lowest_rank(densities.reshape(-1, *out.shape), mixing, ranks)
+        weights = visit.block.weights if visit.weighed is self else visit.block.ones
+        visit.memos[self.index] = Mixed(
+            densities, *kernels.normalize(densities, mixing, weights, out)
+        )
         return rank
 
-    def _keep_lowest_rank(self, densities: Array, log_weights: Array, ranks: list[Rank]) -> Rank:
-        table = np.full(densities.shape, np.iinfo(np.int64).max // 2**20)
-        possible = (densities > -np.inf) & (log_weights.T[:, :, None] > -np.inf)
+    def _keep_lowest_rank(self, densities: Array, mixing: Array, ranks: list[Rank]) -> Rank:
+        if all(isinstance(rank, int) for rank in ranks) and len(set(ranks)) == 1:
+            return ranks[0]
+        table = np.full(densities.shape, 2**50)
+        possible = (densities > -np.inf) & (mixing.T[:, :, None] > 0)
         for span, rank in zip(self._spans, ranks, strict=True):
             values = rank if isinstance(rank, int) else rank.reshape(table[span].shape)
             np.copyto(table[span], values, where=possible[span])
@@ -175,23 +193,18 @@ class MixtureNode:
 
     def responsibilities(self, visit: Visit) -> Array:
         """`(K, M, rows)` in the user's order of components. `distribute` overwrites them."""
-        stacked: Array = visit.memos[self.index][0]
+        stacked: Array = visit.memos[self.index].shares
+        if visit.weighed is self and visit.block.weights is not visit.block.ones:
+            stacked = stacked / np.where(visit.block.ones, visit.block.weights, 1.0)
         return stacked.reshape(self.n_components, -1, stacked.shape[1])[self._outward]
-
-    def log_certainty(self, visit: Visit) -> Array:
-        """The log of each row's largest responsibility."""
-        certainty: Array = visit.memos[self.index][1]
-        return certainty
 
     def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
         if split is None:
-            shares = visit.memos[self.index][0]
-            totals = kernels.weigh(shares, weights)
+            shares, totals, _, _ = visit.memos[self.index]
+            if visit.weighed is not self:
+                totals = kernels.weigh(shares, weights)
         else:
-            evaluated = visit.memos[self.index] is not None
-            chosen = split(
-                self, self.responsibilities(visit) if evaluated else weights[:0], weights
-            )
+            chosen = split(self, visit, weights)
             shares = np.ascontiguousarray(chosen[self._inward]).reshape(-1, weights.shape[1])
             totals = kernels.row_sums(shares).reshape(self.n_components, -1).T.copy()
         visit.weights[self.index] = totals[:, self._outward]

@@ -24,13 +24,19 @@ class Value:
     def _name(self) -> str:
         return type(self).__name__
 
+    @property
+    def _movable(self) -> bool:
+        """Whether a fit has anything to change."""
+        return len(self.__dict__["fixed"]) < len(self._parameters)
+
     def _replace(self, **changes: Any) -> Self:
         """A copy with other values, which are not checked."""
         new, old = object.__new__(type(self)), self.__dict__
         state = new.__dict__
         for name in self._fields:
             state[name] = old[name]
-        state.update(changes)
+        if changes:
+            state.update(changes)
         return new
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -1,6 +1,5 @@
 """Exponential families of counts."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -156,18 +155,10 @@ class Bernoulli(Count, ExponentialFamily):
         log_miss = np.log1p(-np.where(self.p < 1, self.p, 0.0))
         return [np.log(self.p) - log_miss], log_miss
 
-    @cached_property
-    def _certain_columns(self) -> Array:
-        return np.flatnonzero((self.p == 1).any(axis=0))
-
     def _log_density(self, features: Any, out: Array) -> None:
         super()._log_density(features, out)
         # Zeros have no feature of their own, which halves the work; p = 1 forbids them here.
-        if len(columns := self._certain_columns):
-            slopes = np.ascontiguousarray(kernels.LOG_ZERO * (self.p[:, columns] == 1))
-            penalty = kernels.empty(*out.shape)
-            kernels.affine(slopes, np.zeros(len(out)), ~features[0][columns], features[1], penalty)
-            out += penalty
+        kernels.require(self.p == 1, features[0], out)
 
     def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
         return self._with(p=np.minimum(step.ratio("p", sums[0], totals), 1.0))

@@ -32,17 +32,18 @@ def weighted_median(
         # Half a bin to spare on each side covers rounding; the outer bins have no outer edge.
         start = np.where(first > 0, low + (first - 0.5) * width, -np.inf)
         stop = np.where(last < _BINS - 1, low + (last + 1.5) * width, np.inf)
-        if (counts.max(axis=1) / totals).max() * n < _ROWS_TO_SORT:
+        middle = np.take_along_axis(counts, np.minimum(first, _BINS - 1)[:, None], axis=1)[:, 0]
+        if (middle / totals).max() * n < _ROWS_TO_SORT:
             break
         low, width = low + (first - 0.5) * width, (last - first + 2) * width / _BINS
-    below, pieces = over_rows(partial(_rows_between, start[:, None], stop[:, None]))
+    below, pieces = over_rows(partial(_rows_between, start, stop))
     copies, values, weights = map(np.concatenate, zip(*pieces, strict=True))
     if not len(values):
         return centre
     order = np.lexsort((values, copies))
     copies, values, shares = copies[order], values[order], (weights / totals[copies])[order]
     within = np.bincount(copies, shares, len(totals))
-    offsets = np.arange(len(totals)) + below[:, 0] / totals - (within.cumsum() - within)
+    offsets = np.arange(len(totals)) + below / totals - (within.cumsum() - within)
     positions = offsets[copies] + shares.cumsum()  # the copy's number, plus its share so far
     lower, upper = (
         values.take(positions.searchsorted(np.arange(len(totals)) + half), mode="clip")
@@ -53,6 +54,6 @@ def weighted_median(
 
 
 def _rows_between(start: Array, stop: Array, x: Array, weights: Array) -> tuple[Any, ...]:
-    before = x < start
-    copies, rows = np.divmod(np.flatnonzero(~before & (x <= stop) & (weights > 0)), len(x))
-    return kernels.row_sums(weights * before), [(copies, x[rows], weights[copies, rows])]
+    below, found = kernels.rows_between(x, weights, start, stop)
+    copies, rows = np.divmod(found, x.shape[1])
+    return below, [(copies, x[0, rows], weights[copies, rows])]

@@ -37,9 +37,8 @@ class Laplace(Family):
         return rng.laplace(self.mu, self.scale, n)
 
     def _log_density(self, features: Array, out: Array) -> None:
-        np.abs(np.subtract(features, self.mu, out=out), out=out)
-        out *= -1 / self.scale
-        out -= np.log(2 * self.scale)
+        scale = self.scale[:, 0]
+        kernels.absolute_distances(features, self.mu, -np.log(2 * scale), -1 / scale, out)
 
     def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
         return kernels.diagonal_moments(features, self.mu, weights)
@@ -57,14 +56,14 @@ class Laplace(Family):
             mu = step.settle(
                 "mu", weighted_median(partial(self._revisit, step), centre, reach, step.n_rows)
             )
-        deviations = step.revisit(lambda x, w, _: kernels.row_sums(np.abs(x - mu) * w))
+        deviations = step.revisit(lambda x, w, _: kernels.absolute_deviations(x, mu, w))
         return self._with(mu=mu, scale=step.spread("scale", step.mean("scale", deviations, totals)))
 
     def _revisit(self, step: Step, function: Callable[[Array, Array], Any]) -> Any:
         """Copies that share their centre pool their weights, the narrower counting for more."""
         if "mu" in step.constraints.shared:
-            return step.revisit(lambda x, w, _: function(x[0], step.pool("mu", w / self.scale)))
-        return step.revisit(lambda x, w, _: function(x[0], w))
+            return step.revisit(lambda x, w, _: function(x, step.pool("mu", w / self.scale)))
+        return step.revisit(lambda x, w, _: function(x, w))
 
 
 class Bounded(Family):
@@ -73,9 +72,11 @@ class Bounded(Family):
     _columnwise = False
 
     def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
-        return kernels.row_sums(weights), [kernels.extremes(features[0], weights)]
+        return kernels.row_sums(weights), [kernels.extremes(features, weights)]
 
-    def _ends(self, statistics: Statistics, step: Step, low: str, high: str) -> tuple[Array, Array]:
+    def _extremes(
+        self, statistics: Statistics, step: Step, low: str, high: str
+    ) -> tuple[Array, Array]:
         ends = []
         for name, extreme, side in [(low, np.min, 0), (high, np.max, 1)]:
             count = step.constraints.shared.get(name, 1)
@@ -90,6 +91,7 @@ class Uniform(Bounded):
 
     low = Endpoint()
     high = Endpoint()
+    _ends = ("low", "high")
 
     def _validate(self) -> None:
         if self._complete and not self.low < self.high:
@@ -112,7 +114,7 @@ class Uniform(Bounded):
         out[:] = np.where(inside, -np.log(self.high - self.low), -np.inf)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
-        low, high = self._ends(statistics, step, "low", "high")
+        low, high = self._extremes(statistics, step, "low", "high")
         narrow = ~(high - low > step.floor)
         if narrow.any():
             low = np.where(narrow, step.settle("low", high - step.floor), low)
@@ -147,6 +149,10 @@ class Dirac(Bounded):
             value=float(values[np.argsort(-weights, kind="stable")[twins % len(values)]])
         )
 
+    @property
+    def _movable(self) -> bool:
+        return False
+
     def _count(self, name: str) -> float:
         return 0
 
@@ -157,4 +163,4 @@ class Dirac(Bounded):
         out[:] = np.where(features == self.value, 0.0, -np.inf)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
-        return self._with(value=self._ends(statistics, step, "value", "value")[0])
+        return self._with(value=self._extremes(statistics, step, "value", "value")[0])

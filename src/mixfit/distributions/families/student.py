@@ -19,7 +19,7 @@ class Student(Elliptical):
     """A normal whose precision each row multiplies by its own gamma-distributed weight u."""
 
     df: Any
-    _columnwise = False
+    _columnwise, _bold = False, True
 
     @cached_property
     def _tails(self) -> Any:
@@ -40,8 +40,22 @@ class Student(Elliptical):
         return sums[0, :, None], sums, *self._sums(features, self.mu, pull)
 
     def _start(self, features: Array, weights: Array, step: Step) -> Self:
-        sums = self._sums(features, self.mu, weights)
-        return self._moved(sums, sums[0], step)
+        """Outliers are weighed down first, column by column, or one would swamp the scale."""
+        d, tails = len(features), np.full(len(weights), 0.5)
+        centre, spread, pull, distances = self.mu, np.inf, weights, kernels.empty(*weights.shape)
+        for _ in range(50):
+            mass, first, second = kernels.diagonal_moments(features, centre, pull)
+            centre, before = np.nan_to_num(centre + first / mass), spread
+            spread = np.fmax(np.sqrt(second / mass), step.floor)
+            kernels.diagonal_distances(
+                features, centre, 1 / spread, np.zeros(len(pull)), 1.0, distances
+            )
+            pull = kernels.t_weights(distances, tails, d, weights)[0]
+            if not (spread < 0.7 * before).any():
+                break
+        pull = kernels.t_weights(distances, tails / 10, d, weights)[0]
+        sums = self._sums(features, centre, pull)
+        return self._with(mu=centre)._moved(sums, sums[0], step)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
         totals, tail_sums, *sums = statistics

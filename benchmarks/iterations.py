@@ -1,0 +1,40 @@
+"""Classic EM beside the peers: the same start, the same number of iterations, the whole call.
+
+Arguments pick the workloads whose names contain them.
+"""
+
+import sys
+
+from peers import PEERS
+from timing import best_time, duration, header, row
+from workloads import WORKLOADS
+
+import mixfit as mf
+
+# studenttmixture divides each scatter by the sum of u, which is another path to the same optimum.
+AGREEMENT = {"studenttmixture": 2e-3}
+
+
+def measure(name, workload):
+    start, x, iterations, stand_in = workload
+    ours, result = best_time(
+        lambda: mf.fit(start, x, method=mf.ClassicEM(), maxiter=iterations, atol=0)
+    )
+    times = {}
+    for peer, prepare in PEERS.items():
+        prepared = prepare(stand_in or start, x.reshape(len(x), -1), iterations)
+        if prepared is None or (stand_in and peer != "scikit-learn"):
+            continue
+        times[peer], fitted = best_time(prepared[0])
+        gap = abs(prepared[1](fitted) / result.loglik - 1)
+        if not (stand_in or gap < AGREEMENT.get(peer, 1e-6)):
+            sys.exit(f"{name}: {peer}'s log-likelihood differs by a fraction {gap:.1e}")
+    cells = [duration(times[peer]) if peer in times else "" for peer in PEERS]
+    row(f"{name} ({iterations})", duration(ours), *cells, f"{min(times.values()) / ours:.1f}")
+
+
+if __name__ == "__main__":
+    header("Workload (iterations)", "mixfit", *PEERS, "Ratio")
+    for name, build in WORKLOADS.items():
+        if all(word in name for word in sys.argv[1:]):
+            measure(name, build())

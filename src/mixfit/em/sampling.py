@@ -1,0 +1,37 @@
+"""Weighted samples that stand in for large data during the search for a start."""
+
+import numpy as np
+
+from ..data import Data
+from ..kernels import Array
+
+
+class Sampler:
+    """Draws nested samples: a larger one holds every row of a smaller one."""
+
+    def __init__(self, data: Data, rng: np.random.Generator) -> None:
+        self._data, self._rng = data, rng
+        self._luck: Array | None = None
+        self._certain = np.zeros(0, int)
+
+    def sample(self, size: int) -> Data:
+        """About `size` rows, weighted so that sums over them estimate sums over all."""
+        data = self._data
+        if data.n <= 2 * size:
+            return data
+        if self._luck is None:
+            self._luck = self._rng.random(data.n, np.float32)
+        stands_for = data.total / size
+        drawn = self._luck < (1.0 if data.weights is None else data.weights) / stands_for
+        drawn[self._certain] = True
+        positions = np.flatnonzero(drawn)
+        own = np.ones(len(positions)) if data.weights is None else data.weights[positions]
+        return data.subset(
+            positions, np.where(np.isin(positions, self._certain), own, np.maximum(own, stands_for))
+        )
+
+    def insist_on_worst(self, log_density: Array, count: int) -> None:
+        """Put the least likely rows in every later sample, so that no small group is lost."""
+        count = int(np.clip(np.count_nonzero(log_density == -np.inf), count, 20 * count))
+        count = min(count, len(log_density) - 1)
+        self._certain = np.union1d(self._certain, np.argpartition(log_density, count)[:count])

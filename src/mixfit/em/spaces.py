@@ -1,0 +1,97 @@
+"""Distances between rows, for starts. None of them depends on a column's units or origin."""
+
+import math
+
+import numpy as np
+
+from .. import kernels
+from ..kernels import Array
+
+
+def draw(odds: Array, rng: np.random.Generator, count: int = 1) -> Array:
+    """`count` positions from each row of `odds`, in proportion to them."""
+    cumulative = odds.cumsum(axis=1)
+    shares = np.nan_to_num(cumulative / cumulative[:, -1:]) + np.arange(len(odds))[:, None]
+    targets = rng.random((len(odds), count)) + np.arange(len(odds))[:, None]
+    found: Array = (
+        shares.ravel().searchsorted(targets) - odds.shape[1] * np.arange(len(odds))[:, None]
+    )
+    return found.clip(0, odds.shape[1] - 1)
+
+
+class Spaces:
+    """The `(d, rows)` data seen three ways: standardised, whitened, and as ranks.
+
+    Whitening finds groups that lie side by side along a ridge; ranks tame skew and outliers.
+    """
+
+    def __init__(self, x: Array, weights: Array) -> None:
+        share = weights[0] / weights.sum()
+        self._mean = x[:, :1] + ((x - x[:, :1]) * share).sum(axis=1, keepdims=True)
+        spread = np.sqrt((np.square(x - self._mean) * share).sum(axis=1, keepdims=True))
+        self._spread = np.where(spread > 0, spread, np.inf)
+        standard = (x - self._mean) / self._spread
+        self._views = [standard, _ranks(x, share)]
+        if 1 < len(x) <= min(100, x.shape[1] // 5):
+            _, _, correlation = kernels.full_moments(standard, np.zeros((1, len(x))), share[None])
+            whitener = kernels.whiten(correlation + 1e-6 * np.eye(len(x)))[0][0]
+            self._views.append(np.einsum("ij,jr->ir", whitener, standard, order="C"))
+
+    def nearest_row(self, point: Array) -> int:
+        """The row closest to a point, in the columns that are not NaN; -1 if all are."""
+        if np.isnan(point).all():
+            return -1
+        offsets = self._views[0] - (point[:, None] - self._mean) / self._spread
+        return int(np.nansum(offsets**2, axis=0).argmin())
+
+    def distances(self, seeds: Array) -> Array:
+        """Squared distances from each seed row to all rows, in a view of its own."""
+        out = np.empty((len(seeds), self._views[0].shape[1]))
+        for position, view in enumerate(self._views):
+            some = slice(position, None, len(self._views))
+            out[some] = _distances(view, seeds[some])
+        return out
+
+    def cluster(self, weights: Array, known: Array, rng: np.random.Generator) -> Array:
+        """`(M, rows)` labels by the nearest of K seed rows. `known` has those given, `(K, M)`, or -1."""
+        labels = np.empty(weights.shape, int)
+        for position, view in enumerate(self._views[: len(weights)]):
+            some = slice(position, None, len(self._views))
+            labels[some] = _cluster(view, weights[some], known[:, some], rng)
+        return labels
+
+
+def _ranks(x: Array, share: Array) -> Array:
+    ranks = np.empty(x.shape)
+    for column, rank in zip(x, ranks, strict=True):
+        _, levels = np.unique(column, return_inverse=True)
+        masses = np.bincount(levels, share)
+        rank[:] = (masses.cumsum() - masses / 2)[levels]
+    return ranks
+
+
+def _distances(view: Array, seeds: Array) -> Array:
+    centres, out = np.ascontiguousarray(view[:, seeds].T), kernels.empty(len(seeds), view.shape[1])
+    kernels.diagonal_distances(view, centres, np.ones_like(centres), np.zeros(len(seeds)), 1.0, out)
+    return out
+
+
+def _cluster(view: Array, weights: Array, known: Array, rng: np.random.Generator) -> Array:
+    """Seeds as in k-means++. Copies take turns: the best of some far rows, a far row, any row."""
+    copies, trials = np.arange(len(weights)), 2 + int(math.log(len(known)))
+    greedy, spaced = copies % 3 == 0, (copies % 3 < 2)[:, None] | (len(known) > 6)
+    labels, nearest = np.zeros(weights.shape, int), np.full(weights.shape, np.inf)
+    for step, k in enumerate(np.argsort(known.max(axis=1) < 0, kind="stable")):
+        odds = weights * np.where(spaced, nearest, nearest > 0) if step else weights
+        candidates = draw(odds, rng, trials)
+        seeds = candidates[:, 0].copy()
+        if step:
+            tried = _distances(view, candidates[greedy].ravel()).reshape(-1, trials, view.shape[1])
+            left = (np.minimum(tried, nearest[greedy, None]) * weights[greedy, None]).sum(axis=2)
+            seeds[greedy] = candidates[greedy, left.argmin(axis=1)]
+        distances = _distances(view, np.where(known[k] < 0, seeds, known[k]))
+        labels[distances < nearest * (1 - 1e-9)] = (
+            k  # ties, as on a grid, must not hang on rounding
+        )
+        np.minimum(nearest, distances, out=nearest)
+    return labels

@@ -1,0 +1,136 @@
+"""Starting values. Every start is a partition of the rows, which each family turns into parameters."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import kernels
+from ..data import Columns, Data
+from ..kernels import Array
+from ..stacks.part import Part
+from ..stacks.slot import Slot, within_support
+from ..stacks.stack import Layout, Stack
+from ..stacks.step import Rules
+from ..stacks.tree import MixtureNode, Split, Visit
+from .spaces import Spaces, draw
+
+_RANDOM_SHARE = 0.15  # of starts, whose partition ignores where the rows lie
+_SOFTENING = 0.05  # of a discrete component's weight, spread over all rows so that no p starts at 0
+
+
+class Starter:
+    """Makes starts for one model on data that fit in one block."""
+
+    def __init__(
+        self, layout: Layout, data: Data, keep_given: bool, rng: np.random.Generator
+    ) -> None:
+        self.layout, self.data, self.rng = layout, data, rng
+        self._block, self._keep_given = data.whole, keep_given
+        self._spaces: dict[Columns, Spaces] = {}
+
+    def fresh(self, count: int) -> Stack:
+        """Independent starts."""
+        return self._from_partition(count, self._partition)
+
+    def relocated(self, fit: Stack, count: int) -> Stack:
+        """Starts that differ from `fit` by one component, taken away and put somewhere else."""
+        log_density, visit = fit.evaluate(self._block, lenient=False)
+        nodes = [node for node in self.layout.mixtures if node.n_components > 1]
+        chosen = self.rng.integers(len(nodes), size=count)
+        copies, moves = fit.take(np.zeros(count, int)), {}
+        for position, node in enumerate(nodes):
+            starts = np.flatnonzero(chosen == position)
+            members = self.rng.integers(len(node.members), size=len(starts))
+            moved = self._dispensable(node, visit, members)
+            moves[node] = members * count + starts, moved
+            mixing = copies.parts[node.index].__dict__["weights"]
+            mixing += 1e-100  # so that a lost component can take over the rows
+            mixing[moves[node]] = 1e-200
+        others = copies.evaluate(self._block, lenient=not np.isfinite(log_density).all())[1]
+
+        def split(node: MixtureNode, _: Visit, weights: Array) -> Array:
+            shares = node.responsibilities(others) * weights
+            if node in moves and len(moves[node][0]):
+                rows, moved = moves[node]
+                taken = self._neighbourhoods(node, weights[rows], log_density[0])
+                shares[moved, rows] = 0.0
+                shares[:, rows] *= ~taken
+                shares[moved, rows] = weights[rows] * taken
+            return shares
+
+        return self._from_partition(count, split)
+
+    # From a partition to parameters
+
+    def _from_partition(self, count: int, split: Split) -> Stack:
+        blank = self.layout.given.take(np.zeros(count, int))
+        visit = Visit(blank.parts, self._block)
+        blank.distribute(visit, split)
+        return Stack(
+            self.layout,
+            list(map(self._estimate, self.layout.slots, blank.parts, visit.weights)),
+            count,
+        )
+
+    def _estimate(self, slot: Slot, blank: Part, weights: Array) -> Part:
+        part, features = blank._filled(), slot.features(self._block)
+        if slot.columns and slot.rank == 0:
+            even = self._block.weights / self.data.total
+            weights = (1 - _SOFTENING) * weights + _SOFTENING * kernels.row_sums(weights) * even
+        weights = within_support(part, features, weights)
+        revisit: Callable[[Any], Any] = lambda function: function(features, weights, None)  # noqa: E731
+        step = slot.step(
+            part, weights.sum(axis=1, keepdims=True), self.data, revisit, Rules(floored=False)
+        )
+        if self._keep_given:
+            step.constraints = step.constraints._replace(fixed=slot.given_masks)
+        return part._start(features, weights, step)
+
+    # Partitions
+
+    def _space(self, columns: Columns) -> Spaces:
+        if columns not in self._spaces:
+            self._spaces[columns] = Spaces(self._block.columns(columns), self._block.weights)
+        return self._spaces[columns]
+
+    def _partition(self, node: MixtureNode, _: Visit, weights: Array) -> Array:
+        """Each row goes to the nearest of K seed rows, or now and then to a component at random."""
+        spaces, n_starts = self._space(node.columns), len(weights) // len(node.members)
+        components = [member._children for member in node.members]
+        seeded = [k for k, component in enumerate(components[0]) if component._movable] or [0]
+        known = np.full((len(seeded), len(node.members)), -1)
+        for i, like in enumerate(components if self._keep_given else ()):
+            known[:, i] = [spaces.nearest_row(like[k]._centre(len(node.columns))) for k in seeded]
+        labels = spaces.cluster(weights, known.repeat(n_starts, axis=1), self.rng)
+        if n_starts > 4:
+            shuffled = self.rng.random(len(weights)) < _RANDOM_SHARE
+            labels[shuffled] = self.rng.integers(len(seeded), size=labels[shuffled].shape)
+        shares = np.repeat((weights / node.n_components / 2)[None], node.n_components, axis=0)
+        shares[seeded] = weights * (labels == np.arange(len(seeded))[:, None, None])
+        return shares
+
+    def _dispensable(self, node: MixtureNode, visit: Visit, members: Array) -> Array:
+        """For each move a component, more often one that is small or that others could replace."""
+        tau, weights = node.responsibilities(visit), self._block.weights
+        size = (tau * weights).sum(axis=2)
+        loss = -(np.log1p(-np.minimum(tau, 1 - 1e-9)) * weights).sum(axis=2) - size
+        places = np.minimum(
+            loss.argsort(axis=0).argsort(axis=0), 1 + size.argsort(axis=0).argsort(axis=0)
+        )
+        movable = np.array([component._movable for component in node.members[0]._children])
+        odds = (movable[:, None] + 1e-9) / (2.0 + places) ** 1.5
+        return draw(odds.T[members], self.rng)[:, 0]
+
+    def _neighbourhoods(self, node: MixtureNode, weights: Array, log_density: Array) -> Array:
+        """The rows near a seed row: from a handful up to a component's fair share."""
+        place = log_density.argsort().argsort() + 1.0  # the worse a row is explained, the lower
+        powers = self.rng.choice([0.0, 0.0, 0.6, 1.2], size=(len(weights), 1))
+        seeds = draw(np.where(powers > 1, weights > 0, weights) * place**-powers, self.rng)[:, 0]
+        distances = self._space(node.columns).distances(seeds)
+        distances[weights <= 1e-3 * self.data.unit] = np.inf
+        fewest = max(2 * max(slot.rows_needed for slot in self.layout.slots), 1)
+        most = np.maximum(np.isfinite(distances).sum(axis=1) / node.n_components, fewest)
+        sizes = (fewest * (most / fewest) ** self.rng.random(len(weights)) ** 0.5).astype(int)
+        radii = np.sort(distances)[np.arange(len(sizes)), np.minimum(sizes, self._block.n) - 1]
+        return distances <= radii[:, None] * (1 + 1e-9)  # type: ignore[no-any-return]
