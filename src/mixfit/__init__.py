@@ -18,3 +18,38 @@ from .em.stopping import StopReason
 from .errors import ConvergenceWarning, DegenerateFitWarning, FitError
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "AcceleratedEM",
+    "Bernoulli",
+    "Binomial",
+    "Categorical",
+    "ClassicEM",
+    "ConvergenceWarning",
+    "DegenerateFitWarning",
+    "Dirac",
+    "Distribution",
+    "Exponential",
+    "FitError",
+    "FitResult",
+    "Gamma",
+    "Geometric",
+    "HardEM",
+    "Laplace",
+    "Method",
+    "Mixture",
+    "MultivariateNormal",
+    "MultivariateT",
+    "Normal",
+    "Poisson",
+    "Product",
+    "Start",
+    "StochasticEM",
+    "StopReason",
+    "StudentT",
+    "Uniform",
+    "datasets",
+    "e_step",
+    "fit",
+    "m_step",
+]

@@ -1,6 +1,6 @@
 """A block: as many rows as stay in cache, laid out for the kernels."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -46,7 +46,7 @@ class Block:
         self, x: Array, rows: slice | Array, span: slice, weights: Array | None, keep: Allowance
     ) -> None:
         self._x, self._allowance = x, keep
-        self._kept: dict[Hashable, Any] = {}
+        self._kept: dict[object, Any] = {}
         self.rows = rows  # in the caller's array
         self.span = span  # among the rows in use
         self.n = span.stop - span.start
@@ -61,7 +61,7 @@ class Block:
             refuse_non_finite(self._x, np.r_[self.rows])
         return matrix
 
-    def features(self, kind: Hashable, columns: Columns, compute: Callable[[Array], Any]) -> Any:
+    def features(self, kind: object, columns: Columns, compute: Callable[[Array], Any]) -> Any:
         """`compute(self.columns(columns))`, kept for the next pass while memory allows."""
         features = self._kept.get((kind, columns))
         if features is None:

@@ -15,7 +15,7 @@ from .threads import map_and_add
 
 _BLOCK_DOUBLES = 2**18  # about what a core's cache holds, and enough work to hide Python's share
 _MIN_BLOCK_ROWS = 1024
-_SPARE_BYTES = 64 * 2**20
+_SPARE_BYTES = 100 * 2**20
 _RESOLUTION_ROWS = 512
 _WORTH_MERGING = 1024
 
@@ -97,7 +97,9 @@ class Data:
         count = -(-self.n // rows)
         count += count % 2 * (count > 1)
         if not count <= len(self._blocks) < 2 * count:
-            keep = Allowance(self.keep * (self.n * self.d * self.x.itemsize + _SPARE_BYTES))
+            keep = Allowance(
+                self.keep * max(self.n * self.d * self.x.itemsize * 3 // 4, _SPARE_BYTES)
+            )
             edges = [self.n * i // count for i in range(count + 1)]
             self._blocks = [self._block(slice(*ends), keep) for ends in pairwise(edges)]
         return self._blocks
@@ -131,7 +133,7 @@ class Data:
             values = self.values(range(column, column + 1))[0]
             levels, counts = np.unique(values, return_counts=True)
             if self.weights is not None:
-                counts = np.bincount(levels.searchsorted(values), self.weights)  # type: ignore[assignment]
+                counts = np.bincount(levels.searchsorted(values), self.weights)
             self._levels[column] = levels, counts
         return self._levels[column]
 

@@ -1,7 +1,7 @@
 """What every distribution can do."""
 
 import inspect
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data import Block, Columns, Data, all_threads, as_numbers
 from ..kernels import Array
+from ..numerics import numerics
 from ..stacks.slot import Place
 from ..stacks.stack import Layout
 from ..stacks.tree import Node
@@ -84,13 +85,13 @@ class Distribution(Value):
     def pdf(self, x: Any) -> Any:
         return np.exp(self.logpdf(x))
 
-    @np.errstate(all="ignore")
+    @numerics()
     def cdf(self, x: Any) -> Any:
         """P(X <= x), for a univariate distribution."""
         x = self._univariate_points(x, "cdf")
         return np.where(np.isnan(x), np.nan, self._cdf(x))[()]
 
-    @np.errstate(all="ignore")
+    @numerics()
     def icdf(self, q: Any) -> Any:
         """The smallest x with `cdf(x) >= q`, for a univariate distribution."""
         q = self._univariate_points(q, "icdf")
@@ -175,7 +176,7 @@ class Distribution(Value):
         raise NotImplementedError
 
     @property
-    def _kind(self) -> Hashable:
+    def _kind(self) -> object:
         raise NotImplementedError
 
     # Plumbing
@@ -183,10 +184,10 @@ class Distribution(Value):
     def _require_values(self) -> None:
         if not self._complete:
             raise ValueError(
-                f"this {self._name} has parameters left out: give them, or use mixfit.fit(...).model"
+                f"this {self._name} has parameters left out: give them, or use fit(...).model"
             )
 
-    @np.errstate(all="ignore")
+    @numerics()
     def _checked_moments(self) -> tuple[Any, ...]:
         self._require_values()
         return tuple(np.array(m) if np.ndim(m) else float(m) for m in self._moments())
@@ -221,7 +222,7 @@ class Distribution(Value):
         return self._layout if self._width else Layout(self, data.d)
 
 
-@np.errstate(all="ignore")
+@numerics()
 def map_once(function: Any, data: Data, layout: Layout) -> None:
     data.map(function, layout.width, 1 if layout.foreign else all_threads())
 

@@ -1,6 +1,6 @@
 """What products and mixtures have in common: they are made of other distributions."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -21,7 +21,7 @@ def adopt(candidate: Any) -> Distribution:
     if hasattr(candidate, "logpdf") and hasattr(candidate, "m_step"):
         return Foreign(candidate)
     raise TypeError(
-        f"expected a distribution, or an object with logpdf and m_step, not {type(candidate).__name__}"
+        f"expected a distribution, or an object with logpdf and m_step, not {type(candidate)}"
     )
 
 
@@ -60,7 +60,7 @@ class Composite(Distribution):
         return 1 + max(depth for depth, _ in extents), sum(leaves for _, leaves in extents)
 
     @cached_property
-    def _complete(self) -> bool:  # type: ignore[override]
+    def _complete(self) -> bool:
         return all(child._complete for child in self._children)
 
     @property
@@ -77,7 +77,7 @@ class Composite(Distribution):
 
     def _groups(self) -> list[list[int]]:
         """The positions of the children, grouped by kind."""
-        groups: dict[Hashable, list[int]] = {}
+        groups: dict[object, list[int]] = {}
         for position, child in enumerate(self._children):
             groups.setdefault(child._kind, []).append(position)
         return list(groups.values())

@@ -18,7 +18,7 @@ from .base import Distribution
 
 
 class Family(Part, Distribution):
-    """A distribution that is not made of others. The same class serves as a value and as a stack."""
+    """A distribution that is not made of others. One class serves as a value and as a stack."""
 
     def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
         return Leaf(layout.add([[member] for member in members], place))
@@ -32,7 +32,7 @@ class Family(Part, Distribution):
 
 
 class ExponentialFamily(Family):
-    """log p(x) = slopes . sufficient(x) + intercept + log_base(x). Two matrix products do a pass."""
+    """log p(x) = slopes . sufficient(x) + intercept + log_base(x)"""
 
     _inside: ClassVar[float] = 1.0  # any point of the support
 
@@ -72,7 +72,8 @@ class ExponentialFamily(Family):
         return np.maximum(np.concatenate(slopes, axis=1), kernels.LOG_ZERO), intercept.sum(axis=1)
 
     def _log_density(self, features: Any, out: Array) -> None:
-        kernels.affine(*self._coefficients, *features, out)
+        (slopes, intercepts), (sufficient, base) = self._coefficients, features
+        kernels.affine(slopes, intercepts, sufficient, base, out)
 
     def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
         return kernels.row_sums(weights), kernels.weighted_sums(weights, features[0])

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -51,7 +50,7 @@ class Foreign(Family):
         return type(self._example).__name__
 
     @property
-    def _kind(self) -> Hashable:
+    def _kind(self) -> object:
         return Foreign, type(self._example), self.discrete, self._width
 
     @property

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, Self
@@ -177,18 +177,18 @@ class Mixture(Composite):
     # Stacking
 
     @cached_property
-    def _width(self) -> int | None:  # type: ignore[override]
+    def _width(self) -> int | None:
         return next((c._width for c in self._children if c._width), None)
 
     @cached_property
-    def _kind(self) -> Hashable:  # type: ignore[override]
+    def _kind(self) -> object:
         return Mixture, self.covariance, self.shared, *(c._kind for c in self._children)
 
     def _rebuilt(self, components: list[Distribution], weights: Array | None) -> Self:
         return self._replace(_children=tuple(components), weights=weights)
 
     @cached_property
-    def _has_twins(self) -> bool:  # type: ignore[override]
+    def _has_twins(self) -> bool:
         return len(set(self._children)) < len(self._children) or super()._has_twins
 
     def _ordered(self, fitted: Self) -> Self:
@@ -196,7 +196,7 @@ class Mixture(Composite):
             return fitted
         pairs = zip(self._children, fitted._children, strict=True)
         components = [component._ordered(its_fit) for component, its_fit in pairs]
-        alike: defaultdict[Hashable, list[int]] = defaultdict(list)
+        alike: defaultdict[object, list[int]] = defaultdict(list)
         for k, specification in enumerate(zip(self._children, self.weights, strict=True)):
             alike[specification].append(k)
         order = np.arange(len(components))

@@ -1,6 +1,6 @@
 """Independent columns."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Self, cast
@@ -46,11 +46,11 @@ class Product(Composite):
         return [f._width or (1 if f._complete else None) for f in self._children]
 
     @cached_property
-    def _width(self) -> int | None:  # type: ignore[override]
+    def _width(self) -> int | None:
         return None if None in self._widths else sum(cast(list[int], self._widths))
 
     @cached_property
-    def _kind(self) -> Hashable:  # type: ignore[override]
+    def _kind(self) -> object:
         return Product, *(factor._kind for factor in self._children)
 
     def _spans(self, columns: Columns) -> list[Columns]:

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -13,7 +15,8 @@ from .extrapolation import Extrapolation
 from .stopping import StopReason, Tolerance, rounding
 
 _REDRAWS = 10
-_SLOW = 0.3  # the ratio of successive gains above which extrapolation pays
+_SLOWEST = 0.999
+_PASS_NANOSECONDS, _LEAP_NANOSECONDS = 5e4, 2.5e5  # rough overheads
 
 
 class Ascent(Protocol):
@@ -118,57 +121,74 @@ class Chain(Plain):
             self._best = self.current
 
     def stop_reason(self) -> StopReason | None:
-        """Settled: the last third of the chain neither beats the rest nor trends upward."""
+        """Settled: from the middle third to the last, it rose by less than it jitters."""
         window = max(len(self._logliks) // 3, 25)
-        earlier, recent = self._logliks[1:-window], self._logliks[-window:]
-        if len(earlier) < window:
+        if len(self._logliks) <= 2 * window:
             return None
-        rise = max(max(recent) - max(earlier), (sum(recent) - sum(earlier[-window:])) / window, 0.0)
-        return StopReason.CONVERGED if rise < self._tolerance.at(earlier[-1], recent[-1]) else None
+        earlier, recent = np.reshape(self._logliks[-2 * window :], (2, window))
+        tolerance = self._tolerance.at(earlier[-1], recent[-1])
+        settled = tolerance and recent.mean() - earlier.mean() < max(tolerance, recent.std() / 2)
+        return StopReason.CONVERGED if settled else None
 
 
 class Accelerated(Plain):
     """Plain EM while that is quick, then extrapolation. It stops on the gain that remains."""
 
     _extrapolation: Extrapolation | None = None
+    _stumbled = False
 
     def advance(self) -> None:
         if self._extrapolation is None and self._is_slow():
             self._extrapolation = Extrapolation(self.current, self._tolerance)
         if self._extrapolation is None:
-            return super().advance()
+            return self._step()
         self.collapsed = self._extrapolation.collapsed
         if self._engine.rules.floored or not self.collapsed[0]:
             self._extrapolation.advance()
         self.current = self._extrapolation.latest
 
-    def _gains(self) -> tuple[float, float]:
-        """What the last two iterations gained."""
-        first, second, third = [-math.inf, -math.inf, *self._logliks][-3:]
-        return second - first, third - second
+    def _step(self) -> None:
+        if self.current.stack.layout.bold:
+            update = self.current.update(self._engine.rules._replace(bold=True))
+            trial, before = Pass(self._engine, update.stack), self._logliks[-1]
+            if trial.loglik[0] >= before - rounding(before, self._engine.data.total):
+                self.current, self.collapsed = trial, update.collapsed
+                return self._logliks.append(float(trial.loglik[0]))
+            self._stumbled = len(self._logliks) > 1  # the first step imposes the constraints
+        return super().advance()
+
+    def _forecast(self) -> tuple[float, float]:
+        """What is left to gain if gains go on as a geometric series, and that series' ratio."""
+        gains = [after - before for before, after in pairwise(self._logliks[1:][-3:])]
+        rate = min(gains[1] / gains[0], _SLOWEST) if len(gains) > 1 and gains[0] > 0 else _SLOWEST
+        # The more the components overlap, the likelier it is that a slower series lies hidden.
+        overlap = float(self.current.log_certainty[0]) / self._engine.data.total
+        return (2 + 500 * overlap**2) * (self._logliks[-1] - self._logliks[-2]) / (1 - rate), max(
+            rate, 0.0
+        )
 
     def _is_slow(self) -> bool:
+        """Leaps have a fixed overhead, so over small data plain steps get a longer trial."""
+        if self._stumbled or len(self._logliks) <= self._patience:
+            return self._stumbled
+        (remaining, rate), loglik = self._forecast(), self._logliks[-1]
+        return bool(remaining * rate ** (2 * self._patience) > self._tolerance.at(loglik, loglik))
+
+    @cached_property
+    def _patience(self) -> float:
         layout = self.current.stack.layout
-        if layout.foreign or len(self._logliks) < 2:  # the first step imposes the constraints
-            return False
-        earlier, last = self._gains()
-        return layout.bold or (len(self._logliks) > 3 and last > _SLOW * earlier)
+        one_pass = self._engine.data.n * layout.nanoseconds_per_row + _PASS_NANOSECONDS
+        return math.inf if layout.foreign else 3 * (1 + _LEAP_NANOSECONDS / one_pass)
 
     def stop_reason(self) -> StopReason | None:
         if self._extrapolation is not None:
             return StopReason.CONVERGED if self._extrapolation.converged[0] else None
-        (earlier, last), after = self._gains(), self._logliks[-1]
+        before, after = self._logliks[-2:]
         tolerance, noise = (
-            self._tolerance.at(after, after),
+            self._tolerance.at(before, after),
             rounding(after, self._engine.data.total),
         )
-        if self.current.stack.layout.bold or not tolerance or last < -noise:
+        if not tolerance or after < before - noise:
             return None
-        # A geometric series, with room for a slower one that it may be hiding.
-        rate = min(last / earlier, 1 - 1e-3) if earlier > 0 and len(self._logliks) > 2 else 1 - 1e-3
-        hidden = 30 if rate < _SLOW else 1
-        return (
-            self._at_rest()
-            if hidden * last / (1 - rate) < tolerance or last < noise / 100
-            else None
-        )
+        at_rest = self._forecast()[0] < tolerance or after - before < noise / 100
+        return self._at_rest() if at_rest and not self._stumbled else None

@@ -49,7 +49,7 @@ class Engine:
     def explain_failure(self, stack: Stack) -> FitError:
         """Why a start's likelihood is not finite."""
         impossible = np.flatnonzero(~np.isfinite(self.log_densities(stack)[0]))
-        if not len(impossible):
+        if not len(impossible) or np.abs(self.data.values(range(self.data.d))).max() > 1e150:
             return FitError("the log-likelihood overflows; rescale the data or the weights")
         row = self.data.row_numbers(impossible)[0]
         value = np.array2string(self.data.x[row].squeeze(), threshold=12, separator=", ")

@@ -33,7 +33,7 @@ class Extrapolation:
         self._image, self.collapsed = update.stack, update.collapsed
         self._here = self._measure(first, update)  # (starts, [point, step, scales], coordinates)
         self._past = self._here[:, None, :2].repeat(_DEPTH, axis=1)
-        self._reach, self._gain = np.full(n_starts, _REACH[1]), np.full(n_starts, np.inf)
+        self._reach, self.gain = np.full(n_starts, _REACH[1]), np.full(n_starts, np.inf)
         self._leaping, self.converged = np.zeros((2, n_starts), bool)
         self._age = 0
 
@@ -50,14 +50,14 @@ class Extrapolation:
         self._record(trial, update, accepted)
 
         noise = rounding(self.loglik, self._engine.data.total) / 100
-        negligible, calm = tolerance / _HORIZON + noise, self._gain < tolerance + noise
+        negligible, calm = tolerance / _HORIZON + noise, self.gain < tolerance + noise
         self.converged = ~leaping & calm & (gain < negligible) & (tolerance > 0)
-        self._gain = np.where(accepted, gain, self._gain / 2)
+        self.gain = np.where(accepted, gain, self.gain / 2)
         scaled = self._reach * np.where(accepted, 2.0, 1 / 6)
         self._reach = np.where(leaping, scaled.clip(_REACH[0], _REACH[2]), self._reach)
         # A plain step follows when leaps keep failing, and when it may prove convergence.
         promise = np.square(self._here[:, 1] * self._here[:, 2]).sum(axis=1)
-        nearly = (promise < negligible) & (self._gain < tolerance + noise)
+        nearly = (promise < negligible) & (self.gain < tolerance + noise)
         self._leaping = ~(leaping & (nearly | (scaled < _REACH[0])) | self.converged)
 
     def _proposal(self) -> Stack:

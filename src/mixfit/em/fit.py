@@ -13,6 +13,7 @@ from ..distributions.base import Distribution, Seed, as_count
 from ..distributions.composite import adopt, families, release
 from ..distributions.mixture import Mixture
 from ..errors import ConvergenceWarning, DegenerateFitWarning, FitError
+from ..numerics import numerics
 from .collapse import diagnose
 from .engine import Pass
 from .methods import AcceleratedEM, Method
@@ -74,7 +75,7 @@ def fit(
     scale = data.unit_scale if method._thorough else 1.0
     tolerance = Tolerance(_as_tolerance(atol, "atol") * scale, _as_tolerance(rtol, "rtol"))
 
-    with Progress(display == "auto", "mixfit", "it") as progress, np.errstate(all="ignore"):
+    with Progress(display == "auto", "mixfit", "it") as progress, numerics():
 
         def tick(loglik: float) -> None:
             progress.tick(lambda: f"loglik={loglik:.4f}")
@@ -112,15 +113,15 @@ def _best_of(
         solvers.append(Solver(model, data, settings))
         if (outcome := solvers[-1].solve()) is not None:
             solved.append((outcome, model))
-            if outcome.run.stop_reason is StopReason.CALLBACK:
+            if outcome.interrupted:
                 break
     if not solved:
         error = solvers[0].error or FitError("every start collapsed; fit fewer components")
         if len(solvers) == 1:
             raise error
         raise FitError(f"all {len(solvers)} starts failed. The first: {error}") from error
-    outcome, model = max(solved, key=lambda pair: pair[0].merit[1:])
-    run, causes = outcome.run, diagnose(outcome.run.best) if outcome.collapsed else []
+    outcome, model = max(solved, key=lambda pair: pair[0].merit)
+    run, causes = outcome.run, diagnose(outcome.run.best) if outcome.flaws else []
     result = FitResult(
         release(model._ordered(run.best.stack.model())),
         run.loglik,

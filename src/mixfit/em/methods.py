@@ -31,7 +31,7 @@ class Method:
 
         It is called on a block of rows at a time, and for nested mixtures as well.
         """
-        return responsibilities * sample_weight[:, None]  # type: ignore[no-any-return]
+        return responsibilities * sample_weight[:, None]
 
     def m_step(self, model: Any, x: Array, responsibilities: Array, sample_weight: Array) -> Any:
         """The next model, given all the rows and the shares that `assign` made of them."""
@@ -146,4 +146,4 @@ def _first(candidates: Array, weights: Array) -> Array:
     for candidate in candidates[1:]:
         candidate &= ~taken
         taken |= candidate
-    return (candidates * weights).T  # type: ignore[no-any-return]
+    return (candidates * weights).T

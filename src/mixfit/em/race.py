@@ -1,6 +1,5 @@
 """Many starts climb together, and are thinned as they go."""
 
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -14,10 +13,18 @@ from .extrapolation import Extrapolation
 from .result import Start
 from .stopping import StopReason, Tolerance
 
-# Iterations in each heat, and the share of the field that goes on. The last heats extrapolate.
-_HEATS = eval(os.environ.get("HEATS", "((5, 1 / 2), (7, 1 / 4), (10, 1 / 12), (100, 1 / 12))"))
-_PLAIN_HEATS = 2
+
+class Heat(NamedTuple):
+    iterations: int
+    extrapolate: bool
+    share: float  # of the whole field that goes on
+
+
+THINNED = (Heat(5, False, 1 / 2), Heat(7, False, 1 / 4), Heat(10, True, 1 / 12), Heat(100, True, 0))
+PATIENT = (Heat(5, False, 1), Heat(15, True, 1), Heat(30, True, 1), Heat(100, True, 0))
+FINAL = (Heat(2, False, 1), Heat(100, True, 0))
 _FINALISTS = 3
+_REASONS = [StopReason.FAILED, StopReason.COLLAPSED, StopReason.CONVERGED]
 
 
 class Candidate(NamedTuple):
@@ -31,70 +38,69 @@ class Candidate(NamedTuple):
         return (-self.flaws, self.loglik - margin) > (-other.flaws, other.loglik)
 
 
+class Standings(NamedTuple):
+    finalists: list[Candidate]  # best first
+    records: list[Start]
+    casualties: list[Stack]  # from each heat, the most likely start that collapsed
+
+
 def race(
-    engine: Engine, origins: Stack, tolerance: Tolerance, tick: Callable[[float], None]
-) -> tuple[list[Candidate], list[Start]]:
-    """The finalists, best first, and how every start fared."""
+    engine: Engine,
+    origins: Stack,
+    heats: tuple[Heat, ...],
+    tolerance: Tolerance,
+    tick: Callable[[float], None],
+) -> Standings:
     field, stack, n_iter = np.arange(origins.n_starts), origins, 0
     records: dict[int, Start] = {}
-    for heat, (iterations, share) in enumerate(_HEATS):
-        extrapolate = heat >= _PLAIN_HEATS and not stack.layout.foreign
-        stack, converged, taken = _run_heat(engine, stack, iterations, extrapolate, tolerance)
-        n_iter += taken
-        judged = Pass(engine, stack)
-        update = judged.update()
-        logliks, flaws = judged.loglik, count_flaws(judged, update)
-        failed = ~np.isfinite(logliks)
-        collapsed = (update.collapsed > 0) & (not engine.rules.floored)
+    casualties = []
+    for heat in heats:
+        stack, converged, taken = _run(engine, stack, heat, tolerance)
+        judged, n_iter = Pass(engine, stack), n_iter + taken
+        logliks, narrow = judged.loglik, judged.update().collapsed
+        flaws = count_flaws(judged, narrow)
+        failed, collapsed = ~np.isfinite(logliks), (narrow > 0) & (not engine.rules.floored)
+        reasons = np.select([failed, collapsed, converged], _REASONS, StopReason.DROPPED)
+        for start, *outcome in zip(field.tolist(), logliks.tolist(), reasons, flaws, strict=True):
+            records[start] = Start(outcome[0], n_iter, StopReason(outcome[1]), bool(outcome[2]))
+        if (fallen := np.flatnonzero((flaws > 0) & ~failed)).size:
+            casualties.append(stack.take(fallen[[logliks[fallen].argmax()]]))
+
         order = np.lexsort((-logliks, flaws))
         order = order[~(failed | collapsed)[order]]
         repeats = np.abs(np.diff(logliks[order], prepend=np.inf)) < tolerance.atol / 10
-        going_on = order[~repeats][: max(round(share * origins.n_starts), _FINALISTS)]
-        reasons = np.select([failed, collapsed, converged], _REASONS, StopReason.DROPPED)
-        for start, loglik, reason, flaw in zip(
-            field.tolist(), logliks.tolist(), reasons, flaws, strict=True
-        ):
-            records[start] = Start(loglik, n_iter, StopReason(reason), bool(flaw))
-        if not len(going_on):
-            return [], list(records.values())
-        tick(float(logliks[going_on[0]]))
+        going_on = order[~repeats][: max(round(heat.share * origins.n_starts), _FINALISTS)]
         field, logliks, flaws = field[going_on], logliks[going_on], flaws[going_on]
-        stack = stack.take(going_on)
+        if len(field):
+            stack = stack.take(going_on)
+            tick(float(logliks[0]))
         if converged[going_on].all():
             break
     finalists = [
-        Candidate(
-            origins.take(field[[i]]), stack.take(np.array([i])), logliks[i], flaws[i], field[i]
-        )
-        for i in range(min(len(field), 2 * _FINALISTS))
+        Candidate(origins.take(field[[i]]), stack.take(np.array([i])), logliks[i], flaws[i], start)
+        for i, start in enumerate(field[:_FINALISTS].tolist())
     ]
-    return finalists, list(records.values())
+    return Standings(finalists, list(records.values()), casualties)
 
 
-_REASONS = [StopReason.FAILED, StopReason.COLLAPSED, StopReason.CONVERGED]
-
-
-def _run_heat(
-    engine: Engine, stack: Stack, iterations: int, extrapolate: bool, tolerance: Tolerance
+def _run(
+    engine: Engine, stack: Stack, heat: Heat, tolerance: Tolerance
 ) -> tuple[Stack, Array, int]:
     """Returns the new parameters, which starts have converged, and the iterations taken."""
-    current, resting = Pass(engine, stack), np.zeros(stack.n_starts, bool)
-    if extrapolate:
+    current, converged, taken = Pass(engine, stack), np.zeros(stack.n_starts, bool), 1
+    if heat.extrapolate and not stack.layout.foreign:
         climb = Extrapolation(current, tolerance)
-        for taken in range(1, iterations + 1):  # noqa: B007
+        while taken < heat.iterations:
             climb.advance()
-            resting |= climb.converged
-            if (
-                resting
-                | ~np.isfinite(climb.loglik)
-                | (climb.collapsed > 0) & (not engine.rules.floored)
-            ).all():
+            converged, taken = converged | climb.converged, taken + 1
+            broken = ~np.isfinite(climb.loglik) | (climb.collapsed > 0) & (not engine.rules.floored)
+            behind = climb.loglik[~broken].max(initial=-np.inf) - climb.loglik
+            hopeless = (behind > 300 * tolerance.atol + 100 * climb.gain) & (taken > 5)
+            if (converged | broken | (hopeless & (heat.share < 1))).all():
                 break
-        return climb.stack, resting, taken
+        return climb.stack, converged, taken
     rules = engine.rules._replace(bold=True)
-    for taken in range(1, iterations):  # noqa: B007
+    while taken < heat.iterations and not (converged | ~np.isfinite(current.loglik)).all():
         before, current = current.loglik, Pass(engine, current.update(rules).stack)
-        resting = np.abs(current.loglik - before) < tolerance.atol / 1000
-        if (resting | ~np.isfinite(current.loglik)).all():
-            break
-    return current.update(rules).stack, resting, taken + 1
+        converged, taken = np.abs(current.loglik - before) < tolerance.atol / 1000, taken + 1
+    return current.update(rules).stack, converged, taken

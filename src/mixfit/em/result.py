@@ -81,7 +81,7 @@ class FitResult:
 
     @property
     def icl(self) -> float:
-        """BIC plus a penalty for overlap: -2 times the summed log of each row's top responsibility."""
+        """BIC less twice the summed log of each row's top responsibility: it penalises overlap."""
         return self.bic - 2 * self._log_certainty
 
     def __repr__(self) -> str:

@@ -5,6 +5,8 @@ import numpy as np
 from ..data import Data
 from ..kernels import Array
 
+_WORST = 150
+
 
 class Sampler:
     """Draws nested samples: a larger one holds every row of a smaller one."""
@@ -30,8 +32,12 @@ class Sampler:
             positions, np.where(np.isin(positions, self._certain), own, np.maximum(own, stands_for))
         )
 
-    def insist_on_worst(self, log_density: Array, count: int) -> None:
-        """Put the least likely rows in every later sample, so that no small group is lost."""
-        count = int(np.clip(np.count_nonzero(log_density == -np.inf), count, 20 * count))
-        count = min(count, len(log_density) - 1)
-        self._certain = np.union1d(self._certain, np.argpartition(log_density, count)[:count])
+    def insist_on_outliers(self, log_density: Array) -> bool:
+        """If some rows are far less likely than a tail should be, keep them in every sample."""
+        count = np.clip(np.count_nonzero(log_density == -np.inf), _WORST, self._data.n // 4)
+        worst = np.argpartition(log_density, count)[: count + 1]
+        # In a tail that the model describes, log-densities fall short of a cut by about 1 each.
+        if np.mean(log_density[worst[-1]] - log_density[worst]) < 2.0:
+            return False
+        self._certain = np.union1d(self._certain, worst[: 20 * _WORST])
+        return True

@@ -1,28 +1,30 @@
 """The search for the best start: race many, improve the winner, and carry it to all the rows."""
 
-import os
+import math
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
 from ..data import Data
 from ..stacks.stack import Layout, Stack
+from .collapse import isolates_points
 from .engine import Engine
-from .race import Candidate, race
+from .race import FINAL, PATIENT, THINNED, Candidate, Heat, race
 from .result import Start
 from .sampling import Sampler
 from .starts import Starter
 from .stopping import Tolerance
 from .variations import loosened, varied_ends
 
-_MOST_STARTS, _FEWEST_STARTS = int(os.environ.get("MOST", 64)), 8
+_FEWEST_STARTS, _MOST_STARTS = 8, 64
 _NANOSECONDS = 4e6  # what one iteration of all the starts may cost
 _MARGIN = 0.01  # a smaller gain in log-likelihood is the same optimum
 _GROWTH = 8  # from one sample to the next
 
 
 class Search:
+    """Fills `candidates`, best first, and a record of each fresh start."""
+
     def __init__(
         self,
         layout: Layout,
@@ -32,120 +34,134 @@ class Search:
         tick: Callable[[float], None],
     ) -> None:
         self._layout, self._full, self._keep_given = layout, engine, keep_given
-        self._rng, self._tick = rng, tick
-        self._sampler = Sampler(engine.data, rng)
-        rows_needed = sum(
-            slot.rows_needed * len(slot.members) for slot in layout.slots if slot.columns
-        )
+        self._rng, self._tick, self._sampler = rng, tick, Sampler(engine.data, rng)
+        rows_needed = sum(slot.rows_needed * len(slot.members) for slot in layout.slots)
         self._size = max(3000, 20 * rows_needed, 50 * layout.width)
         self._use(self._sampler.sample(self._size))
-        self.records: list[Start] = []
+        self.sampled = self._engine.data is not engine.data
         self.candidates: list[Candidate] = []
+        self.records: list[Start] = []
+        self.isolating: Stack | None = None
+        """A collapsed fit that shows the best regular one to be a sham."""
 
     def _use(self, data: Data) -> None:
         self._engine = Engine(data, self._full.threads, self._full.rules._replace(sparing=False))
-        self._starter = Starter(self._layout, data, self._keep_given, self._rng)
-        self._scale = data.total / data.n if self.sampled else data.unit_scale
-        self._tolerance = Tolerance(_MARGIN * self._scale, 0.0)
-
-    @property
-    def sampled(self) -> bool:
-        return self._engine.data is not self._full.data
-
-    @cached_property
-    def _field(self) -> int:
-        """How many starts to run together."""
-        cost = self._engine.data.n * self._layout.nanoseconds_per_row
-        return int(np.clip(_NANOSECONDS / cost, _FEWEST_STARTS, _MOST_STARTS))
+        self.starter = Starter(self._layout, data, self._keep_given, self._rng)
+        scale = data.unit_scale if data is self._full.data else data.total / data.n
+        self._tolerance = Tolerance(_MARGIN * scale, 0.0)
+        affordable = _NANOSECONDS / (data.n * self._layout.nanoseconds_per_row)
+        self._field = int(np.clip(affordable, _FEWEST_STARTS, _MOST_STARTS))
+        self._casualties: list[Stack] = []
 
     def run(self, n_starts: int | None, incumbent: Stack | None) -> None:
-        """Fill `candidates`, best first. `incumbent` is a flawed fit to be repaired."""
+        """`incumbent` is a flawed fit to be repaired."""
         if incumbent is not None:
-            self._enter(self._starter.relocated(incumbent, self._field), start=-1)
-        self._explore(self._field if n_starts is None else n_starts)
-        if not self._found_regular() and n_starts is None and not self._hopeless():
-            self._explore(self._field)
-        if n_starts != 1 or incumbent is not None or not self._found_regular():
+            self._enter(self.starter.relocated(incumbent, self._field), start=-1)
+        self._explore(n_starts or self._field, THINNED)
+        if not (self._is_sound() or all(record.failed for record in self.records)):
+            # Starts on their way to collapse look best for a while, and crowd out the others.
+            self._explore(self._field, PATIENT)
+        if n_starts != 1 or incumbent is not None or not self._is_sound():
             self._improve()
-        if self.sampled:
-            self._carry_over()
+        self._look_for_isolation()
+        if self.sampled and self.isolating is None:
+            self._add_the_worst_rows()
+        if self.sampled and self.isolating is None:
+            self._grow()
 
     def refine(self, fit: Stack) -> None:
-        """Search only the ends of a fit's supports."""
+        """Search only the ends of a fit's supports; no candidate means that they are right."""
         self._use(self._full.data)
-        self._enter(fit, start=-1)
-        if self.candidates:
-            given = self.candidates[0]
-            self._search_ends()
-            self.candidates = self.candidates[:1] if self.candidates[0] is not given else []
+        self._enter(fit, start=-1, heats=FINAL)
+        if not self._search_ends():
+            self.candidates = []
 
-    def _found_regular(self) -> bool:
+    def _is_sound(self) -> bool:
         return bool(self.candidates) and (self._full.rules.floored or not self.candidates[0].flaws)
 
-    def _hopeless(self) -> bool:
-        return all(record.failed for record in self.records)
-
-    def _explore(self, count: int) -> None:
+    def _explore(self, count: int, heats: tuple[Heat, ...]) -> None:
         for done in range(0, count, self._field):
-            self._enter(self._starter.fresh(min(self._field, count - done)))
+            self._enter(self.starter.fresh(min(self._field, count - done)), None, heats)
 
-    def _enter(self, origins: Stack, start: int | None = None) -> bool:
+    def _enter(self, origins: Stack, start: int | None, heats: tuple[Heat, ...] = THINNED) -> bool:
         """Race some starts, new or descended from `start`. Returns whether one takes the lead."""
-        finalists, records = race(self._engine, origins, self._tolerance, self._tick)
-        if start is None:
-            self.first_origin = origins.take(np.zeros(1, int))
-        first, leader = len(self.records), self.candidates[:1]
-        self.records += records if start is None else []
-        for finalist in finalists:
-            finalist = finalist._replace(start=first + finalist.start if start is None else start)
-            margin = self._tolerance.atol
+        standings = race(self._engine, origins, heats, self._tolerance, self._tick)
+        first, margin, leads = len(self.records), self._tolerance.atol, False
+        self.records += standings.records if start is None else []
+        self._casualties += standings.casualties
+        for finalist in standings.finalists:
             place = sum(not finalist.beats(other, margin) for other in self.candidates)
-            if not place or self.candidates[place - 1].beats(finalist, margin):
-                self.candidates.insert(place, finalist)
+            if place == 0 or self.candidates[place - 1].beats(finalist, margin):
+                ancestor = first + finalist.start if start is None else start
+                self.candidates.insert(place, finalist._replace(start=ancestor))
+                leads |= place == 0
         del self.candidates[4:]
-        return bool(self.candidates) and (not leader or self.candidates[0] is not leader[0])
+        return leads
 
     def _improve(self) -> None:
         """Move the leader's components and ends, one at a time, for as long as that helps."""
         movable = any(node.n_components > 1 for node in self._layout.mixtures)
-        for _ in range(self._layout.width if self.candidates else 0):
+        patience = 1
+        for _ in range(3 * self._layout.width if self.candidates else 0):
             self._search_ends()
-            best = self.candidates[0]
-            count = max(self._field // int(os.environ.get("MOV", 2)), _FEWEST_STARTS)
-            if not (
-                movable and self._enter(self._starter.relocated(best.stack, count), best.start)
-            ):
+            best, count = self.candidates[0], max(self._field // 2, _FEWEST_STARTS)
+            improved = movable and self._enter(
+                self.starter.relocated(best.stack, count), best.start
+            )
+            # A gain shows that the fresh starts were not enough, so the landscape is a hard one.
+            if not (patience := 3 if improved else patience - 1):
                 break
 
-    def _search_ends(self) -> None:
-        """EM cannot move the end of a support past a row, so ends are tried one by one."""
-        for _ in range(20):
+    def _search_ends(self) -> bool:
+        """EM cannot move the end of a support past a row, so each is tried at other rows."""
+        for rounds in range(30 if self.candidates else 0):
             trials = varied_ends(self._layout, self._engine.data, lambda: self.candidates[0].stack)
             if not sum(self._enter(stack, self.candidates[0].start) for stack in trials):
-                break
+                return rounds > 0
+        return bool(self.candidates)
 
-    def _carry_over(self) -> None:
-        """Add the rows that the sample's fit explains worst, then move to ever larger samples."""
-        for _ in range(4):
-            if not self.candidates:
+    def _look_for_isolation(self) -> None:
+        if self.candidates and self._keep_given and not self._full.rules.floored:
+            regular = self.candidates[0].stack
+            suspects = (c for c in self._casualties if isolates_points(self._engine, c, regular))
+            self.isolating = next(suspects, None)
+
+    def _add_the_worst_rows(self) -> None:
+        """The sample may have missed a small group, or rows that its fit finds impossible."""
+        for attempt in range(4 if self.candidates else 0):
+            log_density = self._full.log_densities(loosened(self.candidates[0].stack))[0]
+            if not self._sampler.insist_on_outliers(log_density):
                 return
-            leader = self.candidates[0]
-            log_density = self._full.log_densities(loosened(leader.stack))[0]
-            self._sampler.insist_on_worst(log_density, self._size // 20)
-            self._rerace(self._sampler.sample(self._size))
+            # In a small sample, chance would gain more than a small group does.
+            self._keep_contenders()
+            self._size *= 1 if attempt else _GROWTH
+            self._move_to(self._sampler.sample(self._size))
             if not self.candidates:
-                self._explore(self._field)
+                self._explore(self._field, THINNED)
             self._improve()
-            if np.isfinite(log_density).all():
-                break
+            self._look_for_isolation()
+            if np.isfinite(log_density).all() or not self.candidates:
+                return
+
+    def _grow(self) -> None:
+        """Let ever larger samples choose among the candidates."""
         size = self._size
-        while len(self.candidates) > 1 and (size := size * _GROWTH) < self._full.data.n / 2:
-            self._rerace(self._sampler.sample(size))
+        while self._keep_contenders() > 1 and (size := size * _GROWTH) < self._full.data.n / 2:
+            self._move_to(self._sampler.sample(size))
             del self.candidates[2:]
+        if self._layout.free_ends:
+            self._move_to(self._full.data)
+            self._search_ends()
         self.candidates = [c._replace(stack=loosened(c.stack)) for c in self.candidates]
 
-    def _rerace(self, data: Data) -> None:
+    def _keep_contenders(self) -> int:
+        """Drop the candidates that trail by more than the sample's luck could explain."""
+        luck = 2 * self._engine.data.total / math.sqrt(self._engine.data.n)
+        self.candidates = [c for c in self.candidates if not self.candidates[0].beats(c, luck)]
+        return len(self.candidates)
+
+    def _move_to(self, data: Data) -> None:
         self._use(data)
         earlier, self.candidates = self.candidates, []
         for candidate in earlier:
-            self._enter(loosened(candidate.stack), candidate.start)
+            self._enter(loosened(candidate.stack), candidate.start, FINAL)

@@ -53,7 +53,7 @@ class Spaces:
         return out
 
     def cluster(self, weights: Array, known: Array, rng: np.random.Generator) -> Array:
-        """`(M, rows)` labels by the nearest of K seed rows. `known` has those given, `(K, M)`, or -1."""
+        """`(M, rows)` labels by the nearest of K seed rows. `known` has `(K, M)` of them, or -1."""
         labels = np.empty(weights.shape, int)
         for position, view in enumerate(self._views[: len(weights)]):
             some = slice(position, None, len(self._views))

@@ -1,4 +1,4 @@
-"""Starting values. Every start is a partition of the rows, which each family turns into parameters."""
+"""Every start is a partition of the rows, which each family turns into parameters."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +16,8 @@ from ..stacks.tree import MixtureNode, Split, Visit
 from .spaces import Spaces, draw
 
 _RANDOM_SHARE = 0.15  # of starts, whose partition ignores where the rows lie
+_SHAKEN_SHARE = 0.25  # of the starts near a fit
+_SHAKE_RATES = np.geomspace(0.02, 0.4, 9)  # shares of the rows that are dealt anew
 _SOFTENING = 0.05  # of a discrete component's weight, spread over all rows so that no p starts at 0
 
 
@@ -34,16 +36,16 @@ class Starter:
         return self._from_partition(count, self._partition)
 
     def relocated(self, fit: Stack, count: int) -> Stack:
-        """Starts that differ from `fit` by one component, taken away and put somewhere else."""
-        log_density, visit = fit.evaluate(self._block, lenient=False)
+        """Starts near `fit`: with one component put somewhere else, or some rows dealt anew."""
+        log_density, visit = fit.evaluate(self._block)
         nodes = [node for node in self.layout.mixtures if node.n_components > 1]
         chosen = self.rng.integers(len(nodes), size=count)
+        shaken = np.arange(count) < _SHAKEN_SHARE * count
         copies, moves = fit.take(np.zeros(count, int)), {}
         for position, node in enumerate(nodes):
-            starts = np.flatnonzero(chosen == position)
+            starts = np.flatnonzero((chosen == position) & ~shaken)
             members = self.rng.integers(len(node.members), size=len(starts))
-            moved = self._dispensable(node, visit, members)
-            moves[node] = members * count + starts, moved
+            moves[node] = members * count + starts, self._dispensable(node, visit, members)
             mixing = copies.parts[node.index].__dict__["weights"]
             mixing += 1e-100  # so that a lost component can take over the rows
             mixing[moves[node]] = 1e-200
@@ -51,6 +53,12 @@ class Starter:
 
         def split(node: MixtureNode, _: Visit, weights: Array) -> Array:
             shares = node.responsibilities(others) * weights
+            some = np.flatnonzero(np.tile(shaken, len(node.members)))
+            rates = _SHAKE_RATES[self.rng.integers(len(_SHAKE_RATES), size=(len(some), 1))]
+            copy, row = np.nonzero(self.rng.random((len(some), weights.shape[1])) < rates)
+            shares[:, some[copy], row] = 0.0
+            dealt = self.rng.integers(node.n_components, size=len(row))
+            shares[dealt, some[copy], row] = weights[some[copy], row]
             if node in moves and len(moves[node][0]):
                 rows, moved = moves[node]
                 taken = self._neighbourhoods(node, weights[rows], log_density[0])
@@ -78,6 +86,8 @@ class Starter:
         if slot.columns and slot.rank == 0:
             even = self._block.weights / self.data.total
             weights = (1 - _SOFTENING) * weights + _SOFTENING * kernels.row_sums(weights) * even
+        if slot.columns and (empty := ~weights.any(axis=1, keepdims=True)).any():
+            weights = np.where(empty, self._block.weights, weights)
         weights = within_support(part, features, weights)
         revisit: Callable[[Any], Any] = lambda function: function(features, weights, None)  # noqa: E731
         step = slot.step(

@@ -8,11 +8,12 @@ from ..data import Data, all_threads, as_numbers
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
 from ..kernels import Array, transpose
+from ..numerics import numerics
 from ..stacks.tree import MixtureNode, Visit
 from .engine import Assignment, Engine, Pass
 
 
-@np.errstate(all="ignore")
+@numerics()
 def e_step(model: Any, x: Any, sample_weight: Any = None) -> tuple[Array, float]:
     """The `(n, K)` responsibilities, and the weighted log-likelihood.
 
@@ -29,7 +30,7 @@ def e_step(model: Any, x: Any, sample_weight: Any = None) -> tuple[Array, float]
     return tau, loglik
 
 
-@np.errstate(all="ignore")
+@numerics()
 def m_step(model: Any, x: Any, responsibilities: Any, sample_weight: Any = None) -> Any:
     """A new model, updated once from `(n, K)` responsibilities. It keeps `model`'s constraints."""
     model, data = adopt(model), Data.of(x, sample_weight, keep=False)

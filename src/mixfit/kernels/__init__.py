@@ -10,10 +10,10 @@ from .lanes import LANES
 from .linear import LOG_ZERO, affine, row_sums, weighted_sums
 from .mixing import normalize, weigh
 from .moments import diagonal_moments, full_moments
+from .order import absolute_deviations, absolute_distances, extremes, histogram, rows_between
 from .repeats import merge_repeats
 from .special import digamma_gap, invert_digamma_gap
 from .student import THIN_TAIL, t_log_density, t_weights
-from .order import absolute_deviations, absolute_distances, extremes, histogram, rows_between
 from .tables import find_levels, look_up, require, tally
 from .transpose import transpose
 
@@ -24,8 +24,6 @@ __all__ = [
     "Array",
     "absolute_deviations",
     "absolute_distances",
-    "rows_between",
-    "transpose",
     "affine",
     "diagonal_distances",
     "diagonal_moments",
@@ -40,11 +38,13 @@ __all__ = [
     "look_up",
     "merge_repeats",
     "normalize",
+    "require",
     "row_sums",
+    "rows_between",
     "t_log_density",
     "t_weights",
-    "require",
     "tally",
+    "transpose",
     "weigh",
     "weighted_sums",
     "whiten",

@@ -11,7 +11,7 @@ _FEW_LEVELS = 12
 
 @kernel
 def find_levels(x: Array, levels: Array, labels: Array, codes: Array) -> None:
-    """`codes = labels[i]` where `x == levels[i]`, and `len(levels)` elsewhere. Levels are sorted."""
+    """`codes = labels[i]` where x equals the sorted `levels[i]`, and `len(levels)` elsewhere."""
     for j in range(len(x)):
         for r in range(x.shape[1]):
             value, i, remaining = x[j, r], 0, len(levels)

@@ -8,7 +8,7 @@ from .lanes import LANES, load, splat, total
 
 @kernel
 def transpose(rows: Array, length: int) -> tuple[Array, bool]:
-    """`(n, d)` numbers as `(d, length)` doubles, the last row repeated; and whether all are finite."""
+    """`(n, d)` numbers as `(d, length)` doubles, the last row repeated; and if all are finite."""
     n, d = rows.shape
     out, zeros = empty(d, length), splat(0.0)
     for start in range(0, length, LANES):

@@ -1,1 +1,1 @@
-"""Models as arrays: like distributions are stacked, so that Python's work does not grow with them."""
+"""Models as arrays: like distributions are stacked, so Python's work does not grow with them."""

@@ -210,7 +210,7 @@ class Covariance(Parameter):
     rank = 2
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        value = self if instance is None else vars(instance)[self.name]
+        value: Any = self if instance is None else vars(instance)[self.name]
         return _frozen(np.diag(value), (2,)) if np.ndim(value) == 1 else value
 
     def __set__(self, instance: object, value: Any) -> None:

@@ -1,6 +1,5 @@
 """What a family's mathematics must provide."""
 
-from collections.abc import Hashable
 from typing import Any, ClassVar, Self
 
 from ..kernels import Array
@@ -28,7 +27,7 @@ class Part(Value):
     _foreign: ClassVar[bool] = False  # whether it runs a user's code
 
     @property
-    def _kind(self) -> Hashable:
+    def _kind(self) -> object:
         """Equal for distributions that can be stacked."""
         if len(self._attributes) == len(self._parameters):
             return type(self)

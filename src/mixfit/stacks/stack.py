@@ -84,7 +84,7 @@ class Stack(NamedTuple):
         return out, visit
 
     def expect(self, block: Block, split: Split | None = None) -> tuple[Array, Array, Visit]:
-        """The E-step. Returns each start's log-likelihood and log-certainty, and the slots' weights.
+        """The E-step: each start's log-likelihood and log-certainty, and the slots' weights.
 
         The log-certainty sums the log of each row's largest responsibility.
         """

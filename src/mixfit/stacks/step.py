@@ -13,7 +13,7 @@ Revisit = Callable[[Callable[[Any, Array, Any], Any]], Any]
 
 
 class Constraints(NamedTuple):
-    """What ties the M copies in a stack. Tied copies are the leading axis of `reshape(count, -1)`."""
+    """What ties the copies in a stack. Tied ones are the first axis of `reshape(count, -1)`."""
 
     shared: Mapping[str, int] = {}  # parameter -> how many copies have one value
     covariance: str = "VVV"  # volume, shape, orientation: Equal, Variable or Identity
@@ -34,9 +34,8 @@ def pool(values: Array, count: int) -> Array:
     """Give each copy the sum over the copies that it is tied to."""
     if count == 1:
         return values
-    return (
-        values.reshape(count, -1).sum(axis=0, keepdims=True).repeat(count, 0).reshape(values.shape)
-    )
+    sums: Array = values.reshape(count, -1).sum(axis=0, keepdims=True)
+    return sums.repeat(count, axis=0).reshape(values.shape)
 
 
 def where(mask: Array, then: Array, otherwise: Array) -> Array:

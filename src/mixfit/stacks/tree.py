@@ -98,7 +98,7 @@ class ProductNode:
             child.distribute(visit, weights, split)
 
     def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
-        factors = {}
+        factors: dict[int, Any] = {}
         for positions, child in self.children:
             factors.update(
                 zip(positions, child.rebuild(parts, member, n_starts, start), strict=True)
@@ -141,7 +141,7 @@ class Mixed(NamedTuple):
 
 
 class MixtureNode:
-    """Each child stands for the like components at some positions, stacked component by component."""
+    """Each child stands for the like components at some positions, one after another."""
 
     def __init__(
         self,

@@ -22,7 +22,7 @@ class Count(Family):
     def _largest(self) -> float:
         return np.inf
 
-    def _support(self, x: Array) -> Array:
+    def _support(self, x: Array) -> Any:
         return (x >= 0) & (x <= self._largest) & (x == np.floor(x))
 
     def _cumulative(self, k: Array) -> Any:

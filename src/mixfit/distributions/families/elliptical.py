@@ -38,7 +38,7 @@ class Elliptical(Family):
         raise NotImplementedError
 
     def scale_weights(self, x: Any) -> Any:
-        """u = (df + d) / (df + squared Mahalanobis distance): near 0 for outliers, 1 for a normal."""
+        """u = (df + d) / (df + squared Mahalanobis distance), which is near 0 for outliers."""
         data, single = self._rows(x)
         layout, out = self._layout_for(data), np.empty(data.n)
         part: Any = layout.given.parts[0]
@@ -223,14 +223,14 @@ class Multivariate(Elliptical):
             totals = np.where(held, 1e-100 * totals.max(), totals)
             scatter = where(held, current * by_copy(totals, current), scatter)
 
-        def estimated(scatter: Array) -> Self:
+        def estimated(scatter: Array) -> Any:
             matrix = covariance.estimate(code, tied, scatter, totals, current)
             return self._with(
                 mu=mu, **{name: matrix if fixed is None else where(fixed, current, matrix)}
             )
 
         floor = step.floor.min(keepdims=True) if code[1] == "I" else step.floor
-        part = estimated(scatter)
+        part: Self = estimated(scatter)
         wide = part._whitening.residuals > floor
         if wide.all():
             return part
@@ -238,7 +238,8 @@ class Multivariate(Elliptical):
         totals_by_copy = by_copy(np.maximum(totals, 1e-300), scatter)
         widened, narrow = covariance.widen(scatter / totals_by_copy, floor)
         step.collapsed = thin * narrow
-        return estimated(where(thin, widened * totals_by_copy, scatter))
+        part = estimated(where(thin, widened * totals_by_copy, scatter))
+        return part
 
     def _centred_draws(self, n: int, rng: np.random.Generator) -> Any:
         noise, matrix = rng.standard_normal((n, self.dim)), self._matrix
@@ -250,4 +251,4 @@ class Multivariate(Elliptical):
 
     @property
     def _variances(self) -> Array:
-        return diagonal(self._matrix[None])[0]
+        return np.asarray(diagonal(self._matrix[None])[0])

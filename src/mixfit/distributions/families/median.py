@@ -17,7 +17,7 @@ _HALF = (0.5 - 1e-11, 0.5 + 1e-11)  # half the weight, give or take rounding
 def weighted_median(
     over_rows: Callable[[Callable[[Array, Array], Any]], Any], centre: Array, reach: Array, n: int
 ) -> Array:
-    """Each copy's median, `(M, 1)`; the midpoint where half the weight lies on either side of a gap.
+    """Each copy's median, `(M, 1)`; the midpoint of a gap that has half the weight on each side.
 
     `over_rows(function)` adds `function(x, weights)` over the blocks. Histograms close in on the
     median from about `centre +- reach`, until the rows around it are few enough to sort.

@@ -42,7 +42,12 @@ class Student(Elliptical):
     def _start(self, features: Array, weights: Array, step: Step) -> Self:
         """Outliers are weighed down first, column by column, or one would swamp the scale."""
         d, tails = len(features), np.full(len(weights), 0.5)
-        centre, spread, pull, distances = self.mu, np.inf, weights, kernels.empty(*weights.shape)
+        centre, spread, pull, distances = (
+            self.mu,
+            np.array(np.inf),
+            weights,
+            kernels.empty(*weights.shape),
+        )
         for _ in range(50):
             mass, first, second = kernels.diagonal_moments(features, centre, pull)
             centre, before = np.nan_to_num(centre + first / mass), spread

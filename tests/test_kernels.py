@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numba import njit
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+
+from mixfit import kernels
+from mixfit.kernels import LANES
+from mixfit.kernels.elementary import NEGLIGIBLE, exp, log1p
+from mixfit.kernels.lanes import load, store
+
+shapes = given(st.integers(1, 70), st.integers(1, 9), st.integers(1, 80))
+
+
+@njit
+def apply_both(x, out):
+    for r in range(0, x.shape[1], LANES):
+        store(out, 0, r, exp(load(x, 0, r)))
+        store(out, 1, r, log1p(load(x, 0, r)))
+
+
+def elementary(x):
+    out = np.empty((2, len(x)))
+    apply_both(x[None], out)
+    return out
+
+
+def test_exp_over_its_whole_range():
+    x = np.linspace(NEGLIGIBLE + 1e-9, 709, 2**16)
+    assert_allclose(elementary(x)[0], np.exp(x), rtol=1e-15)
+    assert_array_equal(elementary(np.tile([-np.inf, np.nan, -1e300, 0.0], 4))[0], [0, 0, 0, 1] * 4)
+
+
+def test_log1p_over_its_whole_range():
+    x = np.r_[0, np.geomspace(1e-300, 1e306, 2**16 - 2), np.inf, np.linspace(0, 4, 2**12)]
+    assert_allclose(elementary(x)[1], np.log1p(x), rtol=1e-15)
+
+
+@shapes
+def test_distances_and_moments(d, copies, lanes):
+    rng = np.random.default_rng(d)
+    x, centres = rng.normal(size=(d, lanes * LANES)), rng.normal(size=(copies, d))
+    weights, roots = rng.random((copies, x.shape[1])), rng.normal(size=(copies, d, 2 * d + 2))
+    covariances, z = roots @ roots.mT, x - centres[:, :, None]
+    whiteners, half_log_dets, residuals, _ = kernels.whiten(covariances)
+    assert_allclose(2 * half_log_dets, np.linalg.slogdet(covariances)[1], atol=1e-10)
+    assert_allclose(residuals**-2, np.linalg.inv(covariances).diagonal(axis1=1, axis2=2))
+    out = np.empty_like(weights)
+    kernels.full_distances(x, centres, whiteners, np.ones(copies), 2.0, out)
+    assert_allclose(out, 1 + 2 * (np.linalg.solve(covariances, z) * z).sum(axis=1))
+    kernels.diagonal_distances(x, centres, residuals, np.ones(copies), 2.0, out)
+    assert_allclose(out, 1 + 2 * ((z * residuals[:, :, None]) ** 2).sum(axis=1))
+    weighted = z * weights[:, None]
+    for kernel, second in [
+        (kernels.full_moments, weighted @ z.mT),
+        (kernels.diagonal_moments, (weighted * z).sum(axis=2)),
+    ]:
+        expected = weights.sum(axis=1, keepdims=True), weighted.sum(axis=2), second
+        for found, wanted in zip(kernel(x, centres, weights), expected, strict=True):
+            assert_allclose(found, wanted, atol=1e-9)
+
+
+@shapes
+@pytest.mark.parametrize("dtype", [float, bool])
+def test_matrix_products(dtype, d, copies, lanes):
+    rng = np.random.default_rng(d)
+    features, slopes = (
+        rng.integers(0, 3, (d, lanes * LANES)).astype(dtype),
+        rng.normal(size=(copies, d)),
+    )
+    base, out = rng.normal(size=(1, features.shape[1])), np.empty((copies, features.shape[1]))
+    kernels.affine(slopes, np.ones(copies), features, base, out)
+    assert_allclose(out, slopes @ features + 1 + base, atol=1e-11)
+    assert_allclose(kernels.weighted_sums(out, features), out @ features.T, atol=1e-9)
+
+
+@shapes
+def test_normalize(components, copies, lanes):
+    rng = np.random.default_rng(components)
+    densities = rng.normal(size=(components, copies, lanes * LANES)) * 50
+    mixing, weights = rng.dirichlet(np.ones(components), copies), rng.random((1, lanes * LANES))
+    joint, out = densities + np.log(mixing).T[:, :, None], np.empty(densities.shape[1:])
+    totals, loglik, certainty = kernels.normalize(
+        densities.reshape(-1, out.shape[1]), mixing, weights, out
+    )
+    tau = special.softmax(joint, axis=0)
+    assert_allclose(out, special.logsumexp(joint, axis=0), atol=1e-12)
+    assert_allclose(densities, tau * weights, atol=1e-13)
+    assert_allclose(totals, tau.T.swapaxes(0, 1).mT @ weights[0], atol=1e-11)
+    assert_allclose(loglik, out @ weights[0], atol=1e-9)
+    assert_allclose(certainty, np.log(tau.max(axis=0)) @ weights[0], atol=1e-11)
+
+
+def test_digamma_gap_and_its_inverse():
+    a = np.geomspace(1e-6, 1e3, 200)
+    gap, slope = kernels.digamma_gap(a)
+    assert_allclose(gap, np.log(a) - special.digamma(a), rtol=1e-11)
+    assert_allclose(slope, 1 / a - special.polygamma(1, a), rtol=1e-11)
+    a = np.r_[np.geomspace(1e-8, 1e14, 200), np.inf]
+    assert_allclose(kernels.invert_digamma_gap(kernels.digamma_gap(a)[0]), a, rtol=1e-13)
+
+
+def test_repeated_rows_merge_and_distinct_ones_do_not(rng):
+    x, weights = rng.integers(-3, 4, (5000, 3)), rng.integers(0, 3, 5000) * 1.0
+    first, totals = kernels.merge_repeats(x, weights)
+    assert len(first) == len(np.unique(x[weights > 0], axis=0))
+    assert_array_equal(totals, [weights[(x == row).all(axis=1)].sum() for row in x[first]])
+    assert len(kernels.merge_repeats(rng.random((5000, 3)), weights)[0]) == 0
