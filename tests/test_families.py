@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +20,16 @@ UNIVARIATE = [
     (mf.Gamma(0.7, 2), stats.gamma(0.7, scale=2)),
     (mf.Laplace(-1, 2), stats.laplace(-1, 2)),
     (mf.Uniform(-1, 3), stats.uniform(-1, 4)),
+    (mf.LogNormal(0.5, 0.4), stats.lognorm(0.4, scale=np.exp(0.5))),
+    (mf.Weibull(1.7, 3), stats.weibull_min(1.7, scale=3)),
+    (mf.Beta(2, 0.8), stats.beta(2, 0.8)),
+    (mf.Pareto(9, 2), stats.pareto(9, scale=2)),
+    (mf.Rayleigh(2), stats.rayleigh(scale=2)),
+    (mf.InverseGaussian(2, 5), stats.invgauss(0.4, scale=5)),
+    (mf.VonMises(1, 3), stats.vonmises_line(3, 1)),
+    (mf.NegativeBinomial(6, 2), stats.nbinom(2, 0.25)),
+    (mf.BetaBinomial(15, 2, 3), stats.betabinom(15, 2, 3)),
+    (mf.DiscreteUniform(-2, 5), stats.randint(-2, 6)),
     (mf.Bernoulli(0.3), stats.bernoulli(0.3)),
     (mf.Binomial(12, 0.3), stats.binom(12, 0.3)),
     (mf.Poisson(4.5), stats.poisson(4.5)),
@@ -30,6 +41,12 @@ UNIVARIATE = [
     (mf.Dirac(2), stats.rv_discrete(values=([2], [1.0]))),
 ]
 MULTIVARIATE = [
+    (
+        mf.Dirichlet([1.5, 2, 4]),
+        SimpleNamespace(logpdf=lambda x: stats.dirichlet.logpdf(x.T, [1.5, 2, 4])),
+    ),
+    (mf.Multinomial([0.2, 0.5, 0.3], 9), stats.multinomial(9, [0.2, 0.5, 0.3])),
+    (mf.DirichletMultinomial([1.5, 2, 4], 9), stats.dirichlet_multinomial([1.5, 2, 4], 9)),
     (mf.MultivariateNormal([1, 2, 3], COV), stats.multivariate_normal([1, 2, 3], COV)),
     (mf.MultivariateT([1, 2, 3], COV, 6), stats.multivariate_t([1, 2, 3], COV, 6)),
 ]
@@ -54,11 +71,9 @@ def scalars(family):
 @table(UNIVARIATE + MULTIVARIATE)
 def test_density(ours, theirs):
     x = ours.sample(200, 0)
-    x = np.r_[x, -1e3, -0.5, 0.5, 1e3] if x.ndim == 1 else x
+    if x.ndim == 1 and not isinstance(ours, mf.VonMises):  # which repeats itself every turn
+        x = np.r_[x, -300, -0.5, 0.5, 300]
     expected = (theirs.logpmf if ours.discrete else theirs.logpdf)(x)
-    expected = np.where(
-        np.isinf(expected) & (ours.pdf(x) == 0), ours.logpdf(x), expected
-    )  # underflow
     assert_allclose(ours.logpdf(x), expected, rtol=1e-11, atol=1e-13)
     assert ours.logpdf(x[0]) == ours.logpdf(x)[0]
 

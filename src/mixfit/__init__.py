@@ -2,12 +2,16 @@
 
 from . import datasets
 from .distributions.base import Distribution
+from .distributions.families.angles import VonMises
 from .distributions.families.categorical import Categorical
-from .distributions.families.counts import Bernoulli, Binomial, Geometric, Poisson
-from .distributions.families.normal import MultivariateNormal, Normal
-from .distributions.families.piecewise import Dirac, Laplace, Uniform
-from .distributions.families.positive import Exponential, Gamma
+from .distributions.families.counts import Bernoulli, Binomial, Geometric, Multinomial, Poisson
+from .distributions.families.dispersed import BetaBinomial, DirichletMultinomial, NegativeBinomial
+from .distributions.families.normal import LogNormal, MultivariateNormal, Normal
+from .distributions.families.piecewise import Dirac, DiscreteUniform, Laplace, Pareto, Uniform
+from .distributions.families.positive import Exponential, Gamma, InverseGaussian, Rayleigh, Weibull
+from .distributions.families.proportions import Beta, Dirichlet
 from .distributions.families.student import MultivariateT, StudentT
+from .distributions.from_scipy import from_scipy
 from .distributions.mixture import Mixture
 from .distributions.product import Product
 from .em.fit import fit
@@ -16,18 +20,25 @@ from .em.result import FitResult, Start
 from .em.steps import e_step, m_step
 from .em.stopping import StopReason
 from .errors import ConvergenceWarning, DegenerateFitWarning, FitError
+from .stacks.parameters import Between, Positive, Real, Whole
 
 __version__ = "0.1.0"
 
 __all__ = [
     "AcceleratedEM",
     "Bernoulli",
+    "Beta",
+    "BetaBinomial",
+    "Between",
     "Binomial",
     "Categorical",
     "ClassicEM",
     "ConvergenceWarning",
     "DegenerateFitWarning",
     "Dirac",
+    "Dirichlet",
+    "DirichletMultinomial",
+    "DiscreteUniform",
     "Distribution",
     "Exponential",
     "FitError",
@@ -35,21 +46,33 @@ __all__ = [
     "Gamma",
     "Geometric",
     "HardEM",
+    "InverseGaussian",
     "Laplace",
+    "LogNormal",
     "Method",
     "Mixture",
+    "Multinomial",
     "MultivariateNormal",
     "MultivariateT",
+    "NegativeBinomial",
     "Normal",
+    "Pareto",
     "Poisson",
+    "Positive",
     "Product",
+    "Rayleigh",
+    "Real",
     "Start",
     "StochasticEM",
     "StopReason",
     "StudentT",
     "Uniform",
+    "VonMises",
+    "Weibull",
+    "Whole",
     "datasets",
     "e_step",
     "fit",
+    "from_scipy",
     "m_step",
 ]

@@ -18,6 +18,7 @@ class Resolution:
 
     def __init__(self, sample: Array) -> None:
         self._sorted = np.sort(sample)
+        self.least: Array = self._sorted[:, 0]
         size = np.abs(self._sorted)
         gaps = self._sorted[:, 1:] - self._sorted[:, :-1]
         self._is_gap = gaps > _ROUNDING * size[:, 1:]

@@ -26,7 +26,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def add(left: Any, right: Any) -> Any:
     """Statistics add: arrays by value, lists by joining, tuples entry by entry."""
-    if isinstance(left, tuple):
+    if type(left) is tuple:
         return tuple(map(add, left, right))
     if isinstance(left, list):
         left.extend(right)

@@ -1,7 +1,7 @@
 """What every distribution can do."""
 
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -114,6 +114,28 @@ class Distribution(Value):
         self._require_values()
         return self._draw(as_count(n, "n", 0), np.random.default_rng(rng))
 
+    def marginal(self, columns: int | Iterable[int]) -> Any:
+        """The distribution of some columns, in the order given."""
+        chosen = self._checked_columns(
+            [columns] if isinstance(columns, int | np.integer) else columns
+        )
+        return self._marginal(chosen)._released()
+
+    @numerics()
+    def condition(self, values: Mapping[int, float]) -> Any:
+        """The distribution of the other columns, given `{column: value}`."""
+        columns = self._checked_columns(values)
+        known = as_numbers(list(values.values()), "values").astype(float)
+        if len(columns) == self._width or known.ndim > 1 or not np.isfinite(known).all():
+            raise ValueError("condition needs a finite number for some columns, but not for all")
+        if self._marginal(columns).logpdf(known[None])[0] == -np.inf:
+            raise ValueError(f"cannot condition on {dict(values)}, which is impossible")
+        return self._condition(dict(sorted(zip(columns, known.tolist(), strict=True))))._released()
+
+    def to_scipy(self) -> Any:
+        """The same distribution as a frozen one of `scipy.stats`."""
+        raise TypeError(f"SciPy has no counterpart of {self._name}; convert its parts one by one")
+
     @property
     def n_parameters(self) -> int:
         """How many numbers a fit estimates."""
@@ -164,6 +186,14 @@ class Distribution(Value):
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         raise NotImplementedError(f"{self._name} cannot be sampled")
 
+    def _marginal(self, columns: list[int]) -> "Distribution":
+        if columns != list(range(self._width or 1)):
+            raise TypeError(f"the columns of a {self._name} cannot be taken apart")
+        return self
+
+    def _condition(self, values: dict[int, float]) -> "Distribution":
+        raise TypeError(f"the columns of a {self._name} cannot be taken apart")
+
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         """With what the data say of its structure: the dimension, the categories.
 
@@ -181,6 +211,10 @@ class Distribution(Value):
 
     # Plumbing
 
+    def _released(self) -> Any:
+        """What the user knows it as."""
+        return self
+
     def _require_values(self) -> None:
         if not self._complete:
             raise ValueError(
@@ -191,6 +225,13 @@ class Distribution(Value):
     def _checked_moments(self) -> tuple[Any, ...]:
         self._require_values()
         return tuple(np.array(m) if np.ndim(m) else float(m) for m in self._moments())
+
+    def _checked_columns(self, columns: Iterable[int]) -> list[int]:
+        self._require_values()
+        chosen, width = [as_count(column, "a column", 0) for column in columns], self._width or 1
+        if not 0 < len(chosen) == len(set(chosen)) or max(chosen) >= width:
+            raise ValueError(f"expected distinct columns from 0 to {width - 1}, not {chosen}")
+        return chosen
 
     def _univariate_points(self, values: Any, method: str) -> Array:
         self._require_values()
@@ -215,7 +256,10 @@ class Distribution(Value):
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(self, self._width or 1)
+        from .composite import adopt  # a user's subclass is stacked through a stand-in
+
+        model = adopt(self)
+        return Layout(model, model._width or 1)
 
     def _layout_for(self, data: Data) -> Layout:
         self._check_width(data)
@@ -224,7 +268,7 @@ class Distribution(Value):
 
 @numerics()
 def map_once(function: Any, data: Data, layout: Layout) -> None:
-    data.map(function, layout.width, 1 if layout.foreign else all_threads())
+    data.map(function, layout.width, 1 if layout.serial else all_threads())
 
 
 def as_names(names: Iterable[str]) -> tuple[str, ...]:

@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from .base import Distribution
+from .custom import stand_in_for
 from .family import Family
 from .foreign import Foreign
+from .from_scipy import from_scipy
 
 MAX_DEPTH = 64
 MAX_LEAVES = 10_000_000
@@ -14,12 +16,16 @@ MAX_LEAVES = 10_000_000
 
 def adopt(candidate: Any) -> Distribution:
     """A distribution for anything that may stand as one."""
-    if isinstance(candidate, Distribution):
+    if isinstance(candidate, Family | Composite):
         return candidate
+    if isinstance(candidate, Distribution) and not hasattr(candidate, "m_step"):
+        return stand_in_for(candidate)
     if isinstance(candidate, type):
         raise TypeError(f"expected a distribution, not a class: write {candidate.__name__}(...)")
     if hasattr(candidate, "logpdf") and hasattr(candidate, "m_step"):
         return Foreign(candidate)
+    if any(base.__module__.startswith("scipy.stats") for base in type(candidate).__mro__):
+        return from_scipy(candidate)
     raise TypeError(
         f"expected a distribution, or an object with logpdf and m_step, not {type(candidate)}"
     )
@@ -27,7 +33,7 @@ def adopt(candidate: Any) -> Distribution:
 
 def release(distribution: Distribution) -> Any:
     """The opposite of `adopt`."""
-    return distribution.component if isinstance(distribution, Foreign) else distribution
+    return distribution._released()
 
 
 class Composite(Distribution):

@@ -1,5 +1,6 @@
 """The base of the built-in families."""
 
+import importlib
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -7,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import kernels
+from ..data import Columns, Data
 from ..kernels import Array
 from ..stacks.newton import maximize
 from ..stacks.part import Part, Statistics
@@ -15,6 +17,11 @@ from ..stacks.stack import Layout
 from ..stacks.step import Step
 from ..stacks.tree import Leaf, Node
 from .base import Distribution
+
+
+def scipy_stats() -> Any:
+    """Imported on demand, because that takes a second."""
+    return importlib.import_module("scipy.stats")
 
 
 class Family(Part, Distribution):
@@ -29,6 +36,34 @@ class Family(Part, Distribution):
     def _rows_needed(self, n_columns: int) -> int:
         # Columns are estimated one by one, so a wide product needs no more rows than a narrow one.
         return 0 if self.discrete else min(n_columns, 4) + 1
+
+
+class Vector(Family):
+    """A family over `dim` columns, which its vector parameters or else the data determine."""
+
+    dim: Any
+    _multivariate = True
+
+    @property
+    def _width(self) -> Any:
+        return self.dim
+
+    @property
+    def _size(self) -> int:
+        if self.dim is None:
+            raise ValueError(f"this {self._name} has no dimension yet: give it dim=, or fit it")
+        return int(self.dim)
+
+    def _validate(self) -> None:
+        given = {n: self.__dict__[n] for n, parameter in self._parameters.items() if parameter.rank}
+        sizes = {name: len(value) for name, value in given.items() if value is not None}
+        sizes |= {} if self.dim is None else {"dim": self.dim}
+        if len(set(sizes.values())) > 1:
+            raise ValueError(f"{self._name} got dimensions that disagree: {sizes}")
+        self.__dict__["dim"] = next(iter(sizes.values()), None)
+
+    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
+        return self._replace(dim=len(columns))
 
 
 class ExponentialFamily(Family):

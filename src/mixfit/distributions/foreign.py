@@ -15,6 +15,20 @@ from ..stacks.step import Step
 from .family import Family
 
 
+def call(method: Any, x: Array, *rest: Array, one_per_row: bool = False) -> Any:
+    """Call a user's method. If it raises, only the start that it was called for fails."""
+    name = getattr(method, "__qualname__", "a component's method")
+    try:
+        result = method(x, *rest)
+    except Exception as error:
+        raise FitError(f"{name} raised {error!r}") from error
+    if one_per_row and np.size(result) != len(x):
+        raise ValueError(
+            f"{name} must return one number a row, but gave shape {np.shape(result)} for {x.shape}"
+        )
+    return np.ravel(result) if one_per_row else result
+
+
 class Opaque(Parameter):
     smooth = False
 
@@ -32,10 +46,13 @@ class Foreign(Family):
     """Its statistics are the weighted rows themselves, since `m_step` wants them all at once."""
 
     component = Opaque()
-    _foreign, _columnwise = True, False
+    _foreign, _serial, _columnwise, _cost = True, True, False, 20.0
 
     def __repr__(self) -> str:
         return repr(self.component)
+
+    def _released(self) -> Any:
+        return self.component
 
     def _identity(self) -> tuple[Any, ...]:
         return Foreign, id(self.component)
@@ -92,21 +109,9 @@ class Foreign(Family):
         rows.flags.writeable = False
         return rows
 
-    def _call(self, method: Any, *arguments: Array) -> Any:
-        try:
-            return method(*arguments)
-        except Exception as error:
-            raise FitError(f"{self._name}.{method.__name__} raised {error!r}") from error
-
     def _log_density(self, features: Any, out: Array) -> Array:
         for m, component in enumerate(self.component.flat):
-            values = np.asarray(self._call(component.logpdf, features))
-            if values.size != len(features):
-                raise ValueError(
-                    f"{self._name}.logpdf must return one number a row, but gave shape "
-                    f"{values.shape} for x of shape {features.shape}"
-                )
-            out[m] = values.ravel()
+            out[m] = call(component.logpdf, features, one_per_row=True)
             if not out[m].max() < np.inf:
                 row = np.argmin(out[m] < np.inf)
                 raise FitError(
@@ -121,23 +126,27 @@ class Foreign(Family):
         )
 
     def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
-        return kernels.row_sums(weights), [(features, weights)]
+        tail = weights[:, -2 * kernels.LANES :].any(axis=0)  # the block ends in rows of padding
+        end = len(features) - int(np.argmax(tail[::-1]))
+        return kernels.row_sums(weights), [(features[:end], weights[:, :end])]
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
         x = np.concatenate([rows for rows, _ in statistics[1]])
+        x.flags.writeable = False
         held, components = step.held("component"), self.component.copy()
         for m, component in enumerate(self.component.flat):
             if held is None or not held[m, 0]:
                 weights = np.concatenate([block[m] for _, block in statistics[1]])
-                components[m, 0] = self._m_step(component, x[weights > 0], weights[weights > 0])
+                rows = (x, weights) if (kept := weights > 0).all() else (x[kept], weights[kept])
+                components[m, 0] = self._m_step(component, *rows)
         return self._with(component=components)
 
     def _m_step(self, component: Any, x: Array, weights: Array) -> Any:
         m_step = copy.copy(component).m_step  # in case it changes itself
         if len(inspect.signature(m_step).parameters) != 1:
-            better = self._call(m_step, x, weights)
+            better = call(m_step, x, weights)
         elif np.array_equal(weights, np.round(weights)):
-            better = self._call(m_step, x.repeat(weights.astype(int), axis=0))
+            better = call(m_step, x.repeat(weights.astype(int), axis=0))
         else:
             raise TypeError(
                 f"{self._name}.m_step takes no weights, which is enough only under StochasticEM or "

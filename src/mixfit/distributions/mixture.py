@@ -174,6 +174,13 @@ class Mixture(Composite):
         low, high = quantiles.min(axis=0), quantiles.max(axis=0)
         return np.where(q == 1, high, invert_cdf(self._cdf, q, low, high))
 
+    def _marginal(self, columns: list[int]) -> "Mixture":
+        return Mixture([component._marginal(columns) for component in self._children], self.weights)
+
+    def _condition(self, values: dict[int, float]) -> "Mixture":
+        weights = self._marginal(list(values)).predict_proba([list(values.values())])[0]
+        return Mixture([component._condition(values) for component in self._children], weights)
+
     # Stacking
 
     @cached_property
@@ -264,6 +271,6 @@ def _ranking(components: list[Distribution]) -> Array:
     """By centre, column by column, and then by variance. Differences within rounding are ties."""
     centres = np.array([c._centre(c._width or 1) for c in components])
     keys = [column for column in centres.T if np.ptp(column) > 1e-14 * np.abs(column).max()]
-    with suppress(NotImplementedError, TypeError):
+    with suppress(NotImplementedError, TypeError, ValueError):
         keys += list(np.array([np.atleast_1d(c._moments()[1]) for c in components]).T)
     return np.lexsort(keys[::-1]) if keys else np.arange(len(components))

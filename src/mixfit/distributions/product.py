@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import Any, Self, cast
 
 import numpy as np
@@ -96,6 +96,24 @@ class Product(Composite):
         pairs = zip(self._children, fitted._children, strict=True)
         return fitted._rebuilt([factor._ordered(its_fit) for factor, its_fit in pairs])
 
+    def _marginal(self, columns: list[int]) -> Distribution:
+        spans = self._spans(range(self._width or 0))
+        owners = [position for position, span in enumerate(spans) for _ in span]
+        runs = [
+            (i, [c - spans[i][0] for c in run]) for i, run in groupby(columns, owners.__getitem__)
+        ]
+        if len(dict(runs)) < len(runs):
+            raise ValueError("the columns of one multivariate factor must stay next to each other")
+        return _product_of([self._children[i]._marginal(own) for i, own in runs])
+
+    def _condition(self, values: dict[int, float]) -> Distribution:
+        factors = []
+        for factor, span in zip(self._children, self._spans(range(self._width or 0)), strict=True):
+            own = {i: values[column] for i, column in enumerate(span) if column in values}
+            if len(own) < len(span):
+                factors.append(factor._condition(own) if own else factor)
+        return _product_of(factors)
+
     def _moments(self) -> tuple[Any, Any]:
         means, variances = zip(*(factor._moments() for factor in self._children), strict=True)
         return np.hstack(means), np.hstack(variances)
@@ -108,6 +126,10 @@ class Product(Composite):
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return np.column_stack([factor._draw(n, rng) for factor in self._children])
+
+
+def _product_of(factors: list[Distribution]) -> Distribution:
+    return factors[0] if len(factors) == 1 else Product(factors)
 
 
 def _compact(columns: list[int]) -> Columns:

@@ -14,7 +14,7 @@ from ..stacks.stack import Stack
 from ..stacks.step import Rules, Step
 from ..stacks.tree import Split, Visit
 
-_KEPT_WEIGHTS = 2**22  # up to this many, further passes reuse the first one's row weights
+_KEPT_WEIGHTS = 2**23  # up to this many, further passes reuse the first one's row weights
 
 
 class Assignment(NamedTuple):
@@ -33,7 +33,7 @@ class Engine:
 
     def map(self, function: Callable[[Block], Any], stack: Stack) -> Any:
         self.n_passes += 1
-        threads = 1 if stack.layout.foreign else self.threads  # users' code need not be thread-safe
+        threads = 1 if stack.layout.serial else self.threads
         return self.data.map(function, stack.layout.width * stack.n_starts, threads)
 
     def log_densities(self, stack: Stack) -> Array:
@@ -51,12 +51,19 @@ class Engine:
         impossible = np.flatnonzero(~np.isfinite(self.log_densities(stack)[0]))
         if not len(impossible) or np.abs(self.data.values(range(self.data.d))).max() > 1e150:
             return FitError("the log-likelihood overflows; rescale the data or the weights")
-        row = self.data.row_numbers(impossible)[0]
-        value = np.array2string(self.data.x[row].squeeze(), threshold=12, separator=", ")
-        return FitError(
-            f"row {row} (x = {value}) is impossible under every component. Drop or correct it, "
-            "or add a component whose support includes it, such as a Dirac for exact zeros"
-        )
+        rows = self.data.row_numbers(impossible)
+        value = np.array2string(self.data.x[rows[0]].squeeze(), threshold=12, separator=", ")
+        problem = f"row {rows[0]} (x = {value}) is impossible under every component"
+        for slot in stack.layout.slots:
+            for edge in set(slot.family._edges) & set(
+                self.data.x[rows[0], list(slot.columns)].tolist()
+            ):
+                return FitError(
+                    f"{problem}: {edge:g} is on the edge of the {slot.family._name}'s support, which "
+                    f"does not include it. Add a Dirac({edge:g}) component for such values, move "
+                    "them just inside, or drop them"
+                )
+        return FitError(f"{problem}. Drop or correct it, or add a component that can produce it")
 
 
 class Pass:

@@ -5,6 +5,7 @@ Matrices are C-ordered with the data's rows along the last axis, whose length is
 """
 
 from .distances import diagonal_distances, full_distances, whiten
+from .gumbel import gumbel_log_density, gumbel_sums
 from .jit import Array, empty
 from .lanes import LANES
 from .linear import LOG_ZERO, affine, row_sums, weighted_sums
@@ -12,7 +13,8 @@ from .mixing import normalize, weigh
 from .moments import diagonal_moments, full_moments
 from .order import absolute_deviations, absolute_distances, extremes, histogram, rows_between
 from .repeats import merge_repeats
-from .special import digamma_gap, invert_digamma_gap
+from .rotations import turn_common_axes
+from .special import digamma_gap, invert_digamma_gap, log_risings
 from .student import THIN_TAIL, t_log_density, t_weights
 from .tables import find_levels, look_up, require, tally
 from .transpose import transpose
@@ -33,8 +35,11 @@ __all__ = [
     "find_levels",
     "full_distances",
     "full_moments",
+    "gumbel_log_density",
+    "gumbel_sums",
     "histogram",
     "invert_digamma_gap",
+    "log_risings",
     "look_up",
     "merge_repeats",
     "normalize",
@@ -45,6 +50,7 @@ __all__ = [
     "t_weights",
     "tally",
     "transpose",
+    "turn_common_axes",
     "weigh",
     "weighted_sums",
     "whiten",

@@ -65,3 +65,12 @@ def invert_digamma_gap(gaps: Array) -> Array:
                 break
         roots[i] = a
     return roots
+
+
+@kernel
+def log_risings(a: Array, h: Array) -> Array:
+    """`log_rising` for two vectors."""
+    values = np.empty(len(a))
+    for i in range(len(a)):
+        values[i] = log_rising(a[i], h[i])
+    return values

@@ -2,86 +2,150 @@
 
 from collections.abc import Callable
 from itertools import combinations
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..kernels import Array
 from .part import Part
-from .step import Step, pool
+from .step import Step, pool, where
 
 Family = TypeVar("Family", bound=Part)
+Derivatives = tuple[Array, Array, Array]  # a value, its gradient and its Hessian
 
-_SPACING = 1e-4  # of the finite differences, in each parameter's natural unit
-_LONGEST_MOVE = 2.0
+LONGEST_MOVE = 2.0  # in each parameter's natural unit
+_SPACING = 1e-4  # of finite differences, likewise
 _MAX_STEPS = 100
 
 
+class Survey(NamedTuple):
+    """Newton's view from a point, for each independent problem. Values are per unit of weight."""
+
+    value: Array
+    move: Array
+    promise: Array  # the gradient times the move
+    short: Array  # whether the move is small enough to take on trust
+
+
+def ascend(point: Array, survey: Callable[[Array], Survey]) -> Array:
+    """Newton's moves, shortened until they gain, until they promise next to nothing."""
+    here = survey(point)
+    length = np.ones(here.value.shape)
+    for _ in range(_MAX_STEPS):
+        if not (live := length * here.promise > 1e-10).any():
+            break
+        trial = point + where(live, (length.T * here.move.T).T, np.zeros(()))
+        there = survey(trial)
+        better = live & (there.value > here.value)
+        point, length = (
+            where(better, trial, point),
+            np.where(better, 1.0, length / np.where(live, 4, 1)),
+        )
+        here = Survey(*(where(better, new, old) for new, old in zip(there, here, strict=True)))
+    return where(here.short & (length == 1), point + here.move, point)
+
+
 def maximize(
-    part: Family, objective: Callable[[Family], Array], totals: Array, step: Step
+    part: Family,
+    objective: Callable[[Family], Any],
+    totals: Array,
+    step: Step,
+    *,
+    exact: bool = False,
+    reach: Array | float = 1.0,
 ) -> Family:
     """Maximise a weighted log-likelihood over the smooth scalar parameters that are free.
 
-    `objective` gets parameters of shape `(trials, M, columns)` and returns values of that shape.
+    `objective` gets parameters of shape `(trials, M, columns)` and returns values of that shape;
+    or, if `exact`, gets `(M, columns)` and returns `Derivatives` in the parameters' coordinates.
+    `reach` is the data's spread, which bounds the unit of a parameter that declares none.
     """
     domains = {name: p for name, p in part._parameters.items() if p.smooth}
+    if not domains:
+        return part
     shape = part.__dict__[next(iter(domains))].shape
     counts = [step.constraints.shared.get(name, 1) for name in domains]
     held = [np.broadcast_to(False if (h := step.held(n)) is None else h, shape) for n in domains]
     free, group = ~np.stack(held, axis=-1), max(counts)
-    scale = np.maximum(pool(totals, group), 1e-300)
+    own, common = np.maximum(totals, 1e-300), np.maximum(pool(totals, group), 1e-300)
 
     def decoded(points: Array) -> Family:
-        pairs = zip(domains.items(), np.moveaxis(points, -1, 0), held, strict=True)
+        columns = zip(domains.items(), np.moveaxis(points, -1, 0), held, strict=True)
         return part._with(
-            **{n: np.where(h, part.__dict__[n], p.decode(c)) for (n, p), c, h in pairs}
+            **{n: np.where(h, part.__dict__[n], p.decode(c)) for (n, p), c, h in columns}
         )
 
-    def values(points: Array) -> Array:
-        return np.where(totals > 0, objective(decoded(points)), 0.0) / scale
+    def tied(arrays: list[Any]) -> Array:
+        pairs = zip(arrays, counts, strict=True)
+        return np.stack([pool(np.broadcast_to(a, shape), c) / c for a, c in pairs], axis=-1)
 
-    def tied(arrays: list[Array | float]) -> Array:
-        means = [
-            pool(np.broadcast_to(a, shape), c) / c for a, c in zip(arrays, counts, strict=True)
-        ]
-        return np.stack(means, axis=-1)
+    stretch = np.ones(free.shape)
+    most_stretch = tied(
+        [np.maximum(10 * reach, 1.0) if p.elastic else 1.0 for p in domains.values()]
+    )
 
-    point = tied([p.encode(part.__dict__[name]) for name, p in domains.items()])
-    for _ in range(_MAX_STEPS):
-        units = tied([p.unit(decoded(point)) for p in domains.values()])
-        value, gradient, hessian = _derivatives(values, point, units)
-        gradient = np.where(free, gradient, 0.0)
-        hessian = np.where(free[..., None] & free[..., None, :], hessian, 0.0)
-        move = np.where(free, _newton_move(gradient, hessian, counts), 0.0)
-        promise, value = pool((gradient * move).sum(axis=-1), group), pool(value, group)
-        length = np.ones(shape)
-        while (unsure := length * promise > 1e-11).any():
-            trial = values((point + length[..., None] * move * units)[None])[0]
-            worse = unsure & ~(pool(trial, group) > value)
-            if not worse.any():
+    def differences(point: Array, units: Array) -> Derivatives:
+        """Each difference's spacing adapts until the curvature that it sees is of order 1."""
+        for attempt in range(8):
+            found = _differences(
+                lambda at: objective(decoded(at)) / own, point, units * stretch, free
+            )
+            bend = tied(list(np.moveaxis(np.abs(found[2].diagonal(axis1=-2, axis2=-1)), -1, 0)))
+            wanted = np.minimum(stretch / np.sqrt(bend.clip(1e-6, 1e8)), most_stretch)
+            unsettled = free & (np.abs(np.log(wanted / stretch)) > 4)
+            if attempt == 7 or not unsettled.any():
                 break
-            length[worse] /= 4
-        point = point + length[..., None] * move * units
-        if not (length * promise > 1e-9).any():
-            break
-    return decoded(point)
+            stretch[unsettled] = wanted[unsettled]
+        return found
+
+    def survey(point: Array) -> Survey:
+        if exact:
+            units, scale = np.ones(point.shape), 1 / common
+            value, gradient, hessian = objective(decoded(point))
+        else:
+            units, scale = tied([p.unit(decoded(point)) for p in domains.values()]), totals / common
+            value, gradient, hessian = differences(point, units)
+        gradient = np.where(free & np.isfinite(gradient), gradient * scale[..., None], 0.0)
+        both = free[..., None] & free[..., None, :] & np.isfinite(hessian)
+        hessian = np.where(both, hessian * scale[..., None, None], 0.0)
+        move = np.where(free, _newton_move(gradient, hessian, counts), 0.0)
+        return Survey(
+            pool(np.where(totals > 0, value * scale, 0.0), group),
+            move * units * stretch,
+            pool((gradient * move).sum(axis=-1), group),
+            pool(np.abs(move).max(axis=-1), group) < _SPACING,
+        )
+
+    start = tied([p.encode(p.interior(part.__dict__[name])) for name, p in domains.items()])
+    return decoded(ascend(start, survey))
 
 
-def _derivatives(values: Callable[[Array], Array], point: Array, units: Array) -> tuple[Array, ...]:
+def _differences(
+    values: Callable[[Array], Array], point: Array, units: Array, free: Array
+) -> Derivatives:
+    """Central differences, along the axes on which some copy is free."""
     n = point.shape[-1]
-    axes, pairs = np.eye(n), list(combinations(range(n), 2))
-    diagonals = np.array([axes[i] + axes[j] for i, j in pairs]).reshape(-1, n)
-    offsets = np.concatenate([np.zeros((1, n)), axes, diagonals, -axes, -diagonals])
+    active = np.flatnonzero(free.reshape(-1, n).any(axis=0))
+    axes, pairs = np.eye(n)[active], list(combinations(range(len(active)), 2))
+    offsets = np.concatenate([axes, np.array([axes[i] + axes[j] for i, j in pairs]).reshape(-1, n)])
+    offsets = np.concatenate([np.zeros((1, n)), offsets, -offsets])
     found = np.moveaxis(values(point + _SPACING * offsets[:, None, None] * units), 0, -1)
-    centre, (ahead, behind) = found[..., :1], np.split(found[..., 1:], 2, axis=-1)
-    gradient = (ahead - behind)[..., :n] / (2 * _SPACING)
-    bends = (ahead + behind - 2 * centre) / _SPACING**2
-    hessian = bends[..., :n, None] * axes
-    for position, (i, j) in enumerate(pairs, n):
-        cross = (bends[..., position] - bends[..., i] - bends[..., j]) / 2
-        hessian[..., i, j] = hessian[..., j, i] = cross
-    finite = {"nan": 0.0, "posinf": 0.0, "neginf": 0.0}
-    return centre[..., 0], np.nan_to_num(gradient, **finite), np.nan_to_num(hessian, **finite)  # type: ignore[call-overload]
+    centre, (ahead, behind) = found[..., :1], np.split(found[..., 1:] - found[..., :1], 2, axis=-1)
+    bends = (ahead + behind) / _SPACING**2
+    # Next to the wall of a support, the only slope that counts is one that leads away from it.
+    slopes = np.where(
+        np.isfinite(bends), (ahead - behind) / 2, np.fmax(ahead, 0) - np.fmax(behind, 0)
+    )
+    bends = np.where(np.isfinite(bends), bends, -1.0 * (np.arange(bends.shape[-1]) < len(active)))
+    gradient, hessian = np.zeros(point.shape), np.zeros((*point.shape, n))
+    gradient[..., active] = slopes[..., : len(active)] / _SPACING
+    hessian[..., active, active] = bends[..., : len(active)]
+    for position, (i, j) in enumerate(pairs, len(active)):
+        cross = (
+            (bends[..., position] - bends[..., i] - bends[..., j]) / 2 * (bends[..., position] != 0)
+        )
+        hessian[..., active[i], active[j]] = hessian[..., active[j], active[i]] = cross
+    return centre[..., 0], gradient, hessian
 
 
 def _newton_move(gradient: Array, hessian: Array, counts: list[int]) -> Array:
@@ -89,15 +153,14 @@ def _newton_move(gradient: Array, hessian: Array, counts: list[int]) -> Array:
     group, n = max(counts), len(counts)
     # Which unknown each parameter of each copy in a group of tied copies is.
     labels = [
-        [p * group + k % (group // count) for p, count in enumerate(counts)] for k in range(group)
+        p * group + k % (group // count) for k in range(group) for p, count in enumerate(counts)
     ]
-    unknowns, inverse = np.unique(labels, return_inverse=True)
-    spread = np.eye(len(unknowns))[inverse.reshape(group, n)]
+    spread = (np.array(labels)[:, None] == sorted(set(labels))).reshape(group, n, -1) * 1.0
     slope = np.einsum("kcp,kpu->cu", gradient.reshape(group, -1, n), spread)
     bend = np.einsum("kcpq,kqv->ckpv", hessian.reshape(group, -1, n, n), spread)
     bend = spread.reshape(group * n, -1).T @ bend.reshape(len(bend), group * n, -1)
     curvatures, directions = np.linalg.eigh(bend)
     along = np.einsum("cuv,cu->cv", directions, slope)
-    along /= np.maximum(np.abs(curvatures), np.abs(along) / _LONGEST_MOVE + 1e-12)
-    move = np.einsum("cuv,cv->cu", directions, along)
-    return np.einsum("cu,kpu->kcp", move, spread).reshape(gradient.shape)  # type: ignore[no-any-return]
+    along /= np.maximum(np.abs(curvatures), np.abs(along) / LONGEST_MOVE + 1e-12)
+    move: Array = np.einsum("cu,kpu->kcp", np.einsum("cuv,cv->cu", directions, along), spread)
+    return move.reshape(gradient.shape)

@@ -7,7 +7,7 @@ import math
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from ..data import as_numbers
 from ..kernels import Array, whiten
@@ -38,7 +38,8 @@ class Whole(Attribute):
     def check(self, value: Any) -> int:
         number = _scalar(value)
         if not (number.is_integer() and number >= self.minimum):
-            raise ValueError(f"must be a whole number of at least {self.minimum}, not {value}")
+            least = f" of at least {self.minimum}" * math.isfinite(self.minimum)
+            raise ValueError(f"must be a whole number{least}, not {value}")
         return int(number)
 
 
@@ -48,6 +49,7 @@ class Parameter(Attribute):
     low, high, closed = -math.inf, math.inf, (False, False)
     rank: ClassVar[int] = 0  # 0 for a number, 1 for a vector, 2 for a matrix
     smooth: ClassVar[bool] = True  # whether optimisers may move it in small steps
+    elastic = False  # whether its unit is unknown, and may be that of the data
     placeholder = 0.0  # valid, and stands in until the data give a value
 
     def admits(self, value: Any) -> Any:
@@ -68,6 +70,10 @@ class Parameter(Attribute):
 
     def fill(self, values: Array) -> Array:
         return np.where(np.isnan(values), self.placeholder, values)
+
+    def suggestions(self, mean: Array, spread: Array) -> list[Array]:
+        """Values that rows with this mean and spread might call for, the likeliest first."""
+        return [mean, spread, 1 / spread, 1 / mean, spread**2, np.log(mean)]
 
     def interior(self, values: Array) -> Array:
         """The values, a hair off any boundary that EM could not leave."""
@@ -93,7 +99,10 @@ class Real(Parameter):
     """Any finite number. `scale` names the parameter that has the same units, if one has."""
 
     def __init__(self, scale: str | None = None) -> None:
-        self.scale = scale
+        self.scale, self.elastic = scale, scale is None
+
+    def suggestions(self, mean: Array, spread: Array) -> list[Array]:
+        return [mean, np.log(mean), mean - 3 * spread, mean + 3 * spread]
 
     def unit(self, part: Any) -> Any:
         return 1.0 if self.scale is None else getattr(part, self.scale)
@@ -104,6 +113,14 @@ class Endpoint(Parameter):
 
     smooth = False
 
+    def __init__(self, low: float = -math.inf) -> None:
+        self.low, self.placeholder = low, max(low + 1, 0.0)
+
+
+class WholeEndpoint(Endpoint):
+    def check(self, value: Any) -> Any:
+        return float(Whole(-math.inf).check(value))
+
 
 class Positive(Parameter):
     """A finite number above 0."""
@@ -113,23 +130,41 @@ class Positive(Parameter):
     def encode(self, value: Array) -> Array:
         return np.log(value)
 
+    def interior(self, values: Array) -> Array:
+        return np.maximum(values, 1e-300)
+
     def decode(self, coordinates: Array) -> Array:
         return np.exp(coordinates)
 
 
+class Positives(Positive):
+    rank = 1
+
+
 class Between(Parameter):
-    """A number strictly between two finite ends."""
+    """A number strictly between two ends, of which one may be infinite."""
 
     def __init__(self, low: float, high: float) -> None:
-        if not -math.inf < low < high < math.inf:
-            raise ValueError(f"Between needs finite ends with low < high, not {low} and {high}")
-        self.low, self.high, self.placeholder = low, high, (low + high) / 2
+        if not (low < high and math.isfinite(min(abs(low), abs(high)))):
+            raise ValueError(f"Between needs low < high, one of them finite, not {low} and {high}")
+        self.low, self.high = float(low), float(high)
+        self.placeholder = float(self.decode(np.zeros(())))
+
+    def interior(self, values: Array) -> Array:
+        return np.clip(values, self.decode(np.array(-25.0)), self.decode(np.array(25.0)))
 
     def encode(self, value: Array) -> Any:
-        return logit((value - self.low) / (self.high - self.low))
+        above = np.log(value - self.low) if math.isfinite(self.low) else 0.0
+        return above - (np.log(self.high - value) if math.isfinite(self.high) else 0.0)
 
     def decode(self, coordinates: Array) -> Any:
-        return self.low + (self.high - self.low) * expit(coordinates)
+        if math.isfinite(self.high - self.low):
+            return self.low + (self.high - self.low) * expit(coordinates)
+        return (
+            self.low + np.exp(coordinates)
+            if math.isfinite(self.low)
+            else self.high - np.exp(-coordinates)
+        )
 
 
 class NonNegative(Parameter):

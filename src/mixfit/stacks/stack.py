@@ -26,6 +26,7 @@ class Layout:
         self.width = sum(len(slot.members) for slot in self.slots) + 2
         """About how many numbers a pass keeps for each row and start."""
         self.foreign = any(slot.family._foreign for slot in self.slots)
+        self.serial = any(slot.family._serial for slot in self.slots)
         self.revisits = any(slot.family._revisits for slot in self.slots)
 
     @property
@@ -56,7 +57,7 @@ class Layout:
     def nanoseconds_per_row(self) -> float:
         """A rough cost of one pass for one start."""
         sizes = (s.given.__dict__[name].size for s in self.slots for name in s.family._parameters)
-        return (self.width + sum(sizes) / 25) * (10 if self.foreign or self.revisits else 1)
+        return sum(s.family._cost * len(s.members) for s in self.slots) + 2 + sum(sizes) / 25
 
     def add(self, members: Sequence[Sequence[Part]], place: Place) -> Slot:
         self.slots.append(Slot(len(self.slots), members, place))

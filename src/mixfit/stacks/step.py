@@ -1,6 +1,7 @@
 """Constraints, and the view of them that a family gets while it updates its parameters."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,11 +94,16 @@ class Step:
         """The new value of a parameter whose estimate is a mean."""
         return self.settle(name, self.mean(name, sums, totals))
 
-    @property
+    @cached_property
     def floor(self) -> Array:
         """The smallest spread allowed in each column."""
         resolution = self._data.resolution(self._columns)
         return resolution.fine if self.rules.floored else resolution.tie
+
+    @property
+    def least(self) -> Array:
+        """About the least value in each column."""
+        return self._data.resolution(self._columns).least
 
     def floored(self, name: str, estimate: Array, floor: Array) -> Array:
         """Hold up a measure of the spread that `name` decides. At the floor, it has collapsed."""
@@ -107,6 +113,12 @@ class Step:
         held = self.held(name)
         self.collapsed = ~wide if held is None else ~wide & ~held
         return np.where(wide, estimate, floor)
+
+    def hold(self, collapsed: Array) -> None:
+        """Leave these copies as they are: their rows are tied, so their likelihood has no maximum."""
+        if collapsed.any():
+            self.collapsed = collapsed
+            self.starved = collapsed if self.starved is None else collapsed | self.starved
 
     def spread(self, name: str, estimate: Array) -> Array:
         """The new value of a parameter that is a spread, in the units of the data."""

@@ -11,7 +11,7 @@ from ...kernels import Array
 from ...stacks.parameters import Attribute, Simplex
 from ...stacks.part import Statistics
 from ...stacks.step import Step
-from ..family import Family
+from ..family import Family, scipy_stats
 
 
 class Levels(Attribute):
@@ -39,6 +39,9 @@ class Categorical(Family):
             raise ValueError(
                 f"{len(self.categories)} categories cannot have {len(self.p)} probabilities"
             )
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().rv_discrete(values=(self.categories, self.p))()
 
     def _moments(self) -> tuple[Any, Any]:
         mean = self.p @ self.categories

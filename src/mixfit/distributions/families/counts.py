@@ -7,9 +7,9 @@ from scipy.special import betaincc, gammaln, pdtr
 
 from ... import kernels
 from ...kernels import Array
-from ...stacks.parameters import NonNegative, Probability, Whole
+from ...stacks.parameters import NonNegative, Probability, Simplex, Whole
 from ...stacks.step import Step
-from ..family import ExponentialFamily, Family
+from ..family import ExponentialFamily, Family, Vector, scipy_stats
 from ..quantiles import invert_cdf
 
 
@@ -41,10 +41,37 @@ class Count(Family):
         return np.where(q == 1, high, invert_cdf(self._cdf, q, 0.0, high, whole=True))
 
 
+class CountVector(Vector):
+    """Counts in several columns. Each row has its own total; `n` serves draws and moments."""
+
+    n: Any
+    discrete = True
+
+    @property
+    def _trials(self) -> int:
+        if self.n is None:
+            raise ValueError(f"give this {self._name} its total, n, for draws and moments")
+        return int(self.n)
+
+    def _centre(self, n_columns: int) -> Array:
+        (weights,) = (self.__dict__[name] for name in self._parameters)
+        return (
+            np.full(n_columns, np.nan)
+            if weights is None
+            else weights / weights.sum() * (self.n or 1)
+        )
+
+    def _support(self, x: Array) -> Any:
+        return (x >= 0) & (x == np.floor(x))
+
+
 class Poisson(Count, ExponentialFamily):
     """P(x) = rate**x exp(-rate) / x!"""
 
     rate = NonNegative()
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().poisson(self.rate)
 
     def _moments(self) -> tuple[Any, Any]:
         return self.rate, self.rate
@@ -69,6 +96,9 @@ class Geometric(Count, ExponentialFamily):
     """P(x) = p (1 - p)**x: the failures before the first success, counted from 0."""
 
     p = Probability(zero=False)
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().geom(self.p, loc=-1)
 
     def _moments(self) -> tuple[Any, Any]:
         return (1 - self.p) / self.p, (1 - self.p) / self.p**2
@@ -111,6 +141,9 @@ class Binomial(Trials, ExponentialFamily):
     n = Whole()
     p = Probability()
 
+    def to_scipy(self) -> Any:
+        return scipy_stats().binom(self.n, self.p)
+
     def _moments(self) -> tuple[Any, Any]:
         return self.n * self.p, self.n * self.p * (1 - self.p)
 
@@ -135,6 +168,9 @@ class Bernoulli(Count, ExponentialFamily):
 
     p = Probability()
     _largest = 1.0
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().bernoulli(self.p)
 
     def _moments(self) -> tuple[Any, Any]:
         return self.p, self.p * (1 - self.p)
@@ -162,3 +198,33 @@ class Bernoulli(Count, ExponentialFamily):
 
     def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
         return self._with(p=np.minimum(step.ratio("p", sums[0], totals), 1.0))
+
+
+class Multinomial(CountVector, ExponentialFamily):
+    """P(x) = sum(x)! prod(p**x / x!)
+
+    Each row has its own total. `n` is the total for draws and moments.
+    """
+
+    p = Simplex()
+    n = Whole()
+    dim = Whole(2)
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().multinomial(self._trials, self.p)
+
+    def _moments(self) -> tuple[Any, Any]:
+        return self._trials * self.p, self._trials * self.p * (1 - self.p)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.multinomial(self._trials, self.p, n)
+
+    def _log_base(self, x: Array) -> Any:
+        return gammaln(x.sum(axis=0, keepdims=True) + 1) - gammaln(x + 1).sum(axis=0)
+
+    def _natural(self) -> tuple[list[Array], Array]:
+        return [np.log(self.p)], np.zeros_like(self.p)
+
+    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+        p = step.ratio("p", sums[0], sums[0].sum(axis=1, keepdims=True))
+        return self._with(p=np.where(np.isnan(p), self.p, p))  # rows of zeros say nothing

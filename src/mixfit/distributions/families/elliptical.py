@@ -7,12 +7,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ... import kernels
-from ...data import Block, Columns, Data
+from ...data import Block
 from ...kernels import Array
 from ...stacks.part import Statistics
 from ...stacks.step import Constraints, Step, where
-from ..base import map_once
-from ..family import Family
+from ..base import Distribution, map_once
+from ..family import Family, Vector
 from . import covariance
 from .covariance import by_copy, diagonal, outer
 
@@ -159,36 +159,12 @@ class Univariate(Elliptical):
         )
 
 
-class Multivariate(Elliptical):
-    dim: Any
-    _multivariate = True
+class Multivariate(Vector, Elliptical):
     _matrix_name: ClassVar[str]
 
     @property
     def _matrix(self) -> Any:
         return self.__dict__[self._matrix_name]
-
-    @property
-    def _width(self) -> Any:
-        return self.dim
-
-    @property
-    def _size(self) -> int:
-        if self.dim is None:
-            raise ValueError(f"this {self._name} has no dimension yet: give it dim=, or fit it")
-        return int(self.dim)
-
-    def _validate(self) -> None:
-        sizes = {
-            n: len(v) for n in ("mu", self._matrix_name) if (v := self.__dict__[n]) is not None
-        }
-        sizes |= {} if self.dim is None else {"dim": self.dim}
-        if len(set(sizes.values())) > 1:
-            raise ValueError(f"{self._name} got dimensions that disagree: {sizes}")
-        self.__dict__["dim"] = next(iter(sizes.values()), None)
-
-    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
-        return self._replace(dim=len(columns))
 
     def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:
         name, shared = self._matrix_name, dict(constraints.shared)
@@ -223,8 +199,10 @@ class Multivariate(Elliptical):
             totals = np.where(held, 1e-100 * totals.max(), totals)
             scatter = where(held, current * by_copy(totals, current), scatter)
 
+        rounds = 2 if step.rules.bold else 500  # a few already raise the likelihood
+
         def estimated(scatter: Array) -> Any:
-            matrix = covariance.estimate(code, tied, scatter, totals, current)
+            matrix = covariance.Model(code, tied, rounds).estimate(scatter, totals, current)
             return self._with(
                 mu=mu, **{name: matrix if fixed is None else where(fixed, current, matrix)}
             )
@@ -234,12 +212,38 @@ class Multivariate(Elliptical):
         wide = part._whitening.residuals > floor
         if wide.all():
             return part
-        thin = ~wide.all(axis=1, keepdims=True) & (True if held is None else ~held)
+        thin = np.asarray(~wide.all(axis=1, keepdims=True) & (True if held is None else ~held))
         totals_by_copy = by_copy(np.maximum(totals, 1e-300), scatter)
         widened, narrow = covariance.widen(scatter / totals_by_copy, floor)
         step.collapsed = thin * narrow
         part = estimated(where(thin, widened * totals_by_copy, scatter))
         return part
+
+    def _like(self, mu: Array, matrix: Array, df: float) -> Distribution:
+        """One of the same tails; univariate if it has one column."""
+        raise NotImplementedError
+
+    def _marginal(self, columns: list[int]) -> Distribution:
+        matrix = self._matrix[np.ix_(*[columns] * self._matrix.ndim)]
+        return self._like(self.mu[columns], matrix, getattr(self, "df", math.inf))
+
+    def _condition(self, values: dict[int, float]) -> Distribution:
+        known, rest = list(values), [j for j in range(self.dim) if j not in values]
+        offset, matrix, mu = list(values.values()) - self.mu[known], self._matrix, self.mu[rest]
+        if matrix.ndim == 1:
+            z, matrix = offset / np.sqrt(matrix[known]), matrix[rest]
+        else:
+            whitener = kernels.whiten(matrix[np.ix_(known, known)][None])[0][0]
+            z, link = whitener @ offset, whitener @ matrix[np.ix_(known, rest)]
+            mu, matrix = mu + z @ link, matrix[np.ix_(rest, rest)] - link.T @ link
+        df = getattr(self, "df", math.inf)
+        return self._like(mu, matrix * (1 + z @ z / df) / (1 + len(z) / df), df + len(z))
+
+    def _cdf(self, x: Array) -> Any:
+        return self._marginal([0])._cdf(x)
+
+    def _icdf(self, q: Array) -> Any:
+        return self._marginal([0])._icdf(q)
 
     def _centred_draws(self, n: int, rng: np.random.Generator) -> Any:
         noise, matrix = rng.standard_normal((n, self.dim)), self._matrix

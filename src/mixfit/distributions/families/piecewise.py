@@ -9,11 +9,13 @@ import numpy as np
 from ... import kernels
 from ...data import Columns, Data
 from ...kernels import Array
-from ...stacks.parameters import Endpoint, Positive, Real
+from ...stacks.parameters import Endpoint, Positive, Real, WholeEndpoint
 from ...stacks.part import Statistics
 from ...stacks.step import Step
-from ..family import Family
+from ..family import Family, scipy_stats
+from ..quantiles import invert_cdf
 from .median import weighted_median
+from .positive import logs_and_base
 
 
 class Laplace(Family):
@@ -21,7 +23,10 @@ class Laplace(Family):
 
     mu = Real(scale="scale")
     scale = Positive()
-    _columnwise, _revisits = False, True
+    _columnwise, _revisits, _cost = False, True, 15.0
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().laplace(self.mu, self.scale)
 
     def _moments(self) -> tuple[Any, Any]:
         return self.mu, 2 * self.scale**2
@@ -97,6 +102,9 @@ class Uniform(Bounded):
         if self._complete and not self.low < self.high:
             raise ValueError(f"Uniform needs low < high, not {self.low} and {self.high}")
 
+    def to_scipy(self) -> Any:
+        return scipy_stats().uniform(self.low, self.high - self.low)
+
     def _moments(self) -> tuple[Any, Any]:
         return (self.low + self.high) / 2, (self.high - self.low) ** 2 / 12
 
@@ -123,11 +131,107 @@ class Uniform(Bounded):
         return self._with(low=low, high=high)
 
 
+class DiscreteUniform(Bounded):
+    """P(x) = 1 / (high - low + 1), for whole x from low to high"""
+
+    low = WholeEndpoint()
+    high = WholeEndpoint()
+    discrete = True
+    _ends = ("low", "high")
+
+    def _validate(self) -> None:
+        if self._complete and self.low > self.high:
+            raise ValueError(f"DiscreteUniform needs low <= high, not {self.low} and {self.high}")
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().randint(self.low, self.high + 1)
+
+    def _moments(self) -> tuple[Any, Any]:
+        return (self.low + self.high) / 2, ((self.high - self.low + 1) ** 2 - 1) / 12
+
+    def _cdf(self, x: Array) -> Any:
+        return np.clip((np.floor(x) - self.low + 1) / (self.high - self.low + 1), 0, 1)
+
+    def _icdf(self, q: Array) -> Any:
+        return self.low + invert_cdf(
+            lambda k: self._cdf(self.low + k), q, 0, self.high - self.low, whole=True
+        )
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return rng.integers(int(self.low), int(self.high), n, endpoint=True)
+
+    def _supports(self, features: Array) -> Any:
+        return features == np.floor(features)
+
+    def _log_density(self, features: Array, out: Array) -> None:
+        inside = (features >= self.low) & (features <= self.high) & self._supports(features)
+        out[:] = np.where(
+            inside & (self.low % 1 + self.high % 1 == 0), -np.log(self.high - self.low + 1), -np.inf
+        )
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        low, high = self._extremes(statistics, step, "low", "high")
+        return self._with(low=low, high=high)
+
+
+class Pareto(Bounded):
+    """p(x) = shape scale**shape / x**(shape + 1), for x >= scale"""
+
+    shape = Positive()
+    scale = Endpoint(low=0.0)
+    _ends, _edges = ("scale",), (0.0,)
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().pareto(self.shape, scale=self.scale)
+
+    def _moments(self) -> tuple[Any, Any]:
+        mean = self.shape * self.scale / (self.shape - 1) if self.shape > 1 else np.inf
+        return mean, mean**2 / (self.shape * (self.shape - 2)) if self.shape > 2 else np.inf
+
+    def _cdf(self, x: Array) -> Any:
+        return -np.expm1(self.shape * np.log(self.scale / np.maximum(x, self.scale)))
+
+    def _icdf(self, q: Array) -> Any:
+        return self.scale * np.exp(-np.log1p(-q) / self.shape)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self.scale * (1 + rng.pareto(self.shape, n))
+
+    def _features(self, x: Array) -> Any:
+        return x, logs_and_base(x)[0]
+
+    def _supports(self, features: Any) -> Any:
+        return features[0] > 0
+
+    def _log_density(self, features: Any, out: Array) -> None:
+        x, logs = features
+        np.multiply(logs, -1 - self.shape, out=out)
+        out += np.log(self.shape) + self.shape * np.log(self.scale)
+        np.copyto(out, -np.inf, where=x < self.scale)
+
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        return *super()._statistics(features[0], weights, memo), kernels.weighted_sums(
+            weights, features[1]
+        )
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        totals, _, logs = statistics
+        scale = self._extremes(statistics, step, "scale", "scale")[0]
+        excess = step.mean("shape", logs - totals * np.log(scale), totals)
+        floor = step.mean("shape", totals * np.clip(step.floor / scale, 1e-12, 0.1), totals)
+        return self._with(
+            shape=step.settle("shape", 1 / step.floored("shape", excess, floor)), scale=scale
+        )
+
+
 class Dirac(Bounded):
     """All the mass at `value`. In a mixture it stays there; left out, it is the commonest value."""
 
     value = Endpoint()
     discrete = True
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().rv_discrete(values=([self.value], [1.0]))()
 
     def _moments(self) -> tuple[Any, Any]:
         return self.value, 0.0

@@ -12,6 +12,8 @@ from ...kernels import Array
 from ...stacks.parameters import Centre, Covariance, DegreesOfFreedom, Positive, Real, Whole
 from ...stacks.part import Statistics
 from ...stacks.step import Step
+from ..base import Distribution
+from ..family import scipy_stats
 from .elliptical import Elliptical, Multivariate, Univariate
 
 
@@ -110,6 +112,9 @@ class StudentT(Student, Univariate):
     sigma = Positive()
     df = DegreesOfFreedom()
 
+    def to_scipy(self) -> Any:
+        return scipy_stats().t(self.df, self.mu, self.sigma)
+
     def _moments(self) -> tuple[Any, Any]:
         return self._moments_from(self.sigma**2)
 
@@ -135,8 +140,18 @@ class MultivariateT(Student, Multivariate):
     dim = Whole()
     _matrix_name = "scale"
 
+    def to_scipy(self) -> Any:
+        return scipy_stats().multivariate_t(self.mu, self.scale, self.df)
+
     def _moments(self) -> tuple[Any, Any]:
         return self._moments_from(self._variances)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return self.mu + self._centred_draws(n, rng) * self._stretches(n, rng)[:, None]
+
+    def _like(self, mu: Array, matrix: Array, df: float) -> Distribution:
+        return (
+            StudentT(mu[0], matrix.item() ** 0.5, df)
+            if len(mu) == 1
+            else MultivariateT(mu, matrix, df)
+        )

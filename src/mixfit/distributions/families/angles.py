@@ -1,0 +1,90 @@
+"""Directions."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import i0e, i1e, ive
+
+from ...kernels import Array
+from ...stacks.parameters import NonNegative, Real
+from ...stacks.step import Step
+from ..family import ExponentialFamily, scipy_stats
+from ..quantiles import invert_cdf
+
+
+class VonMises(ExponentialFamily):
+    """p(x) = exp(kappa cos(x - mu)) / (2 pi I0(kappa)), for any angle x in radians
+
+    Its cdf, quantiles, moments and draws are those of the turn from mu - pi to mu + pi.
+    """
+
+    mu = Real(scale="_spread")
+    kappa = NonNegative()
+
+    def to_scipy(self) -> Any:
+        return scipy_stats().vonmises(self.kappa, self.mu)
+
+    @property
+    def _one_turn(self) -> Any:
+        return scipy_stats().vonmises_line(self.kappa, self.mu)
+
+    def _moments(self) -> tuple[Any, Any]:
+        # The Fourier series of (x - mu)**2, whose terms die out after some sqrt(kappa).
+        if self.kappa > 1e5:
+            return self.mu, (1 + 0.5 / self.kappa) / self.kappa
+        j = np.arange(1, 30 + 10 * math.sqrt(self.kappa))
+        terms = (-1) ** j * ive(j, self.kappa) / i0e(self.kappa) / j**2
+        return self.mu, math.pi**2 / 3 + 4 * terms.sum()
+
+    def _cdf(self, x: Array) -> Any:
+        return self._one_turn.cdf(x)
+
+    def _icdf(self, q: Array) -> Any:
+        return invert_cdf(self._one_turn.cdf, q, self.mu - math.pi, self.mu + math.pi)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+        return self.mu + rng.vonmises(0.0, self.kappa, n)
+
+    @property
+    def _spread(self) -> Any:
+        return 1 / np.sqrt(1 + self.kappa)
+
+    def _support(self, x: Array) -> Array:
+        return np.isfinite(x)
+
+    def _sufficient(self, x: Array) -> list[Array]:
+        return [np.cos(x), np.sin(x)]
+
+    def _natural(self) -> tuple[list[Array], Array]:
+        slopes = [self.kappa * np.cos(self.mu), self.kappa * np.sin(self.mu)]
+        return slopes, -self.kappa - np.log(math.tau * i0e(self.kappa))
+
+    def _start(self, features: Any, weights: Array, step: Step) -> Self:
+        """In the turn that the data use: from -pi to pi, or from 0 to 2 pi."""
+        middle = np.where(step.least < 0, 0.0, math.pi) + np.zeros_like(self.mu)
+        return ExponentialFamily._start(
+            self._with(mu=step.settle("mu", middle)), features, weights, step
+        )
+
+    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+        resultant = sums[0] + 1j * sums[1]
+        direction = np.angle(step.pool("mu", (self.kappa + 1e-100) * resultant))
+        # Of the angles with that direction, the one nearest to where it was.
+        near = step.mean("mu", self.mu, np.ones_like(totals))
+        mu = step.settle("mu", direction + math.tau * np.round((near - direction) / math.tau))
+        deficit = 1 - step.mean("kappa", (resultant * np.exp(-1j * mu)).real, totals)
+        deficit = step.floored("kappa", deficit, np.clip(step.floor**2 / 2, 1e-13, 1e-2))
+        return self._with(mu=mu, kappa=step.settle("kappa", _concentration(deficit)))
+
+
+def _concentration(deficit: Array) -> Any:
+    """The kappa at which 1 - I1 / I0 equals the deficit."""
+    length = np.maximum(1 - deficit, 1e-100)
+    kappa = length * (2 - length**2) / (deficit * (1 + length))
+    for _ in range(6):
+        ratio = i1e(kappa) / i0e(kappa)
+        kappa = kappa - (ratio - length) / (1 - ratio / kappa - ratio**2)
+    return np.where(
+        deficit < 1e-4, 0.5 / deficit + 0.25 + 3 * deficit / 8, np.where(deficit < 1, kappa, 0.0)
+    )

@@ -1,0 +1,119 @@
+"""SciPy's distributions as components: our own family where one has the same density."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .base import Distribution, as_names
+from .families.angles import VonMises
+from .families.counts import Bernoulli, Binomial, Geometric, Multinomial, Poisson
+from .families.dispersed import BetaBinomial, NegativeBinomial
+from .families.normal import LogNormal, MultivariateNormal, Normal
+from .families.piecewise import DiscreteUniform, Laplace, Pareto, Uniform
+from .families.positive import Exponential, Gamma, InverseGaussian, Rayleigh, Weibull
+from .families.proportions import Beta, Dirichlet
+from .families.student import MultivariateT, StudentT
+from .scipy_family import Description, describe, wrap
+
+
+class Native(NamedTuple):
+    """`build` takes SciPy's parameters by name."""
+
+    build: Callable[..., Distribution]
+    holds: dict[str, str]  # SciPy's parameter -> ours, where fixing one is fixing the other
+    requires: dict[str, float] = {"loc": 0}  # SciPy's parameters that we lack, at these values
+
+
+_LOCATED: dict[str, float] = {}
+_NATIVE = {
+    "norm": Native(
+        lambda loc, scale: Normal(loc, scale), {"loc": "mu", "scale": "sigma"}, _LOCATED
+    ),
+    "t": Native(
+        lambda df, loc, scale: StudentT(loc, scale, df),
+        {"df": "df", "loc": "mu", "scale": "sigma"},
+        _LOCATED,
+    ),
+    "laplace": Native(
+        lambda loc, scale: Laplace(loc, scale), {"loc": "mu", "scale": "scale"}, _LOCATED
+    ),
+    "uniform": Native(lambda loc, scale: Uniform(loc, loc + scale), {"loc": "low"}, _LOCATED),
+    "vonmises": Native(
+        lambda kappa, loc: VonMises(loc, kappa), {"kappa": "kappa", "loc": "mu"}, {"scale": 1}
+    ),
+    "expon": Native(Exponential, {"scale": "scale"}),
+    "rayleigh": Native(Rayleigh, {"scale": "scale"}),
+    "gamma": Native(lambda a, scale: Gamma(a, scale), {"a": "shape", "scale": "scale"}),
+    "weibull_min": Native(lambda c, scale: Weibull(c, scale), {"c": "shape", "scale": "scale"}),
+    "pareto": Native(lambda b, scale: Pareto(b, scale), {"b": "shape", "scale": "scale"}),
+    "lognorm": Native(lambda s, scale: LogNormal(np.log(scale), s), {"s": "sigma", "scale": "mu"}),
+    "invgauss": Native(lambda mu, scale: InverseGaussian(mu * scale, scale), {"scale": "shape"}),
+    "beta": Native(Beta, {"a": "a", "b": "b"}, {"loc": 0, "scale": 1}),
+    "bernoulli": Native(Bernoulli, {"p": "p"}),
+    "binom": Native(Binomial, {"n": "", "p": "p"}),
+    "poisson": Native(lambda mu: Poisson(mu), {"mu": "rate"}),
+    "geom": Native(Geometric, {"p": "p"}, {"loc": -1}),
+    "nbinom": Native(lambda n, p: NegativeBinomial(n * (1 - p) / p, n), {"n": "size"}),
+    "betabinom": Native(BetaBinomial, {"n": "", "a": "a", "b": "b"}),
+    "randint": Native(
+        lambda low, high: DiscreteUniform(low, high - 1), {"low": "low", "high": "high"}
+    ),
+}
+_MULTIVARIATE: dict[str, tuple[Callable[[Any], Distribution], dict[str, str]]] = {
+    "multivariate_normal_frozen": (
+        lambda d: MultivariateNormal(d.mean, d.cov),
+        {"mean": "mu", "cov": "cov"},
+    ),
+    "multivariate_t_frozen": (
+        lambda d: MultivariateT(d.loc, d.shape, d.df),
+        {"loc": "mu", "shape": "scale", "df": "df"},
+    ),
+    "dirichlet_frozen": (lambda d: Dirichlet(d.alpha), {"alpha": "alpha"}),
+    "multinomial_frozen": (lambda d: Multinomial(d.p, d.n), {"p": "p"}),
+}
+
+
+def from_scipy(distribution: Any, free: Iterable[str] | None = None) -> Distribution:
+    """A SciPy distribution, classic frozen or new style, as one of ours.
+
+    By default its shapes and scale are free, its `loc` only if its support is the whole line,
+    and its integer parameters never. `free` names, in SciPy's terms, all those to estimate instead.
+    """
+    chosen = None if free is None else set(as_names(free))
+    if (entry := _MULTIVARIATE.get(type(distribution).__name__)) is not None:
+        build, names = entry
+        _check_names(chosen, names)
+        return _holding(
+            build(distribution),
+            [o for n, o in names.items() if chosen is not None and n not in chosen],
+        )
+    description = describe(distribution)
+    _check_names(chosen, description.values)
+    return _native(description, chosen) or wrap(
+        description, description.free if chosen is None else chosen
+    )
+
+
+def _native(description: Description, chosen: set[str] | None) -> Distribution | None:
+    native, values = _NATIVE.get(description.native_name), description.values
+    if native is None or any(
+        values[n] != v or n in (chosen or ()) for n, v in native.requires.items()
+    ):
+        return None
+    values = {name: value for name, value in values.items() if name not in native.requires}
+    held = values.keys() - (description.free if chosen is None else chosen)
+    if not held <= native.holds.keys():
+        return None
+    return _holding(native.build(**values), [native.holds[name] for name in held])
+
+
+def _holding(family: Distribution, names: list[str]) -> Distribution:
+    return family._replace(fixed=as_names(filter(None, names)))
+
+
+def _check_names(chosen: set[str] | None, names: Iterable[str]) -> None:
+    if chosen is not None and not chosen <= set(names):
+        raise ValueError(
+            f"free must be among {', '.join(names)}, not {sorted(chosen - set(names))}"
+        )

@@ -1,0 +1,164 @@
+"""Families that have only a log-density. Newton's method does their M-step."""
+
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from .. import kernels
+from ..kernels import Array
+from ..stacks.newton import maximize
+from ..stacks.part import Statistics
+from ..stacks.step import Step
+from .family import Family
+
+_IMPOSSIBLE = -1e12  # what a row outside the support costs a first guess
+
+
+class Pointwise(Family):
+    _columnwise = False
+
+    def _logpdf(self, x: Array) -> Any:
+        """The log-density, with parameters of shape `(..., 1)` broadcast against the rows."""
+        raise NotImplementedError
+
+    def _table(self, x: Array) -> Array:
+        """`(..., M, columns, rows)`, with -inf wherever the density is not defined."""
+        arrays = {name: self.__dict__[name][..., None] for name in self._parameters}
+        values = self._with(**arrays)._logpdf(x)
+        return np.where(values < np.inf, values, -np.inf)
+
+    def _guesses(self, mean: Array, spread: Array) -> list[dict[str, Array]]:
+        """Values to start from: each combination of those that the rows' moments suggest."""
+        choices = []
+        for name, parameter in self._parameters.items():
+            current = self.__dict__[name]
+            suggested = parameter.suggestions(mean, spread)
+            choices.append(
+                [current, *(np.where(parameter.admits(v), v, current) for v in suggested)]
+            )
+        while np.prod([len(choice) for choice in choices]) > 100:
+            max(choices, key=len).pop()
+        return [dict(zip(self._parameters, values, strict=True)) for values in product(*choices)]
+
+    def _best_guess(self, loglik: Any, mean: Array, spread: Array, step: Step) -> Self:
+        guesses = self._guesses(mean, spread)
+        trials = {
+            n: np.array([step.settle(n, guess[n]) for guess in guesses]) for n in self._parameters
+        }
+        best = loglik(self._with(**trials)).argmax(axis=0)[None]
+        return self._with(**{n: np.take_along_axis(a, best, axis=0)[0] for n, a in trials.items()})
+
+
+class Continuous(Pointwise):
+    """Each Newton step is a further pass over the rows."""
+
+    _revisits, _cost = True, 300.0
+
+    def _rows_of(self, features: Array) -> Array:
+        return features[0] if len(features) == 1 else features.T
+
+    def _log_density(self, features: Array, out: Array) -> Array:
+        out[:] = self._table(self._rows_of(features))[:, 0]
+        return out > -np.inf
+
+    def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
+        return kernels.diagonal_moments(features[:1], np.zeros((len(weights), 1)), weights * memo)
+
+    def _loglik(self, step: Step, trial: Self, lowest: float = -np.inf) -> Any:
+        def weighted(features: Array, weights: Array, possible: Any) -> Any:
+            weights = weights if possible is None else weights * possible
+            table = np.maximum(trial._table(self._rows_of(features))[..., 0, :], lowest)
+            return (np.where(weights > 0, table, 0.0) * weights).sum(axis=-1, keepdims=True)
+
+        return step.revisit(weighted)
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        totals, mean = statistics[0], np.nan_to_num(statistics[1] / statistics[0])
+        spread = self._spread_about(mean, step)
+        step.hold(~(spread > step.floor[0]) & (totals > 0) & (step.n_columns == 1))
+        return maximize(self, lambda trial: self._loglik(step, trial), totals, step, reach=spread)
+
+    def _spread_about(self, mean: Array, step: Step) -> Array:
+        def moments(features: Array, weights: Array, possible: Any) -> Statistics:
+            return kernels.diagonal_moments(
+                features[:1], mean, weights if possible is None else weights * possible
+            )
+
+        totals, first, second = step.revisit(moments)
+        return np.sqrt(np.nan_to_num(np.maximum(second / totals - (first / totals) ** 2, 0.0)))  # type: ignore[no-any-return]
+
+    def _start(self, features: Array, weights: Array, step: Step) -> Self:
+        statistics = self._statistics(features, weights, True)
+        mean = np.nan_to_num(statistics[1] / statistics[0])
+        spread = np.maximum(self._spread_about(mean, step), step.floor[0])
+        guess = self._best_guess(
+            lambda trial: self._loglik(step, trial, _IMPOSSIBLE), mean, spread, step
+        )
+        possible = guess._log_density(features, kernels.empty(*weights.shape))
+        step.revisit = lambda function: function(features, weights, possible)
+        return guess._update(guess._statistics(features, weights, possible), step)
+
+
+class Tally(NamedTuple):
+    """The `(M, columns, levels)` weight of each distinct value. Tallies of any levels add."""
+
+    levels: Array
+    weights: Array
+
+    def __add__(self, other: Any) -> "Tally":
+        levels = np.union1d(self.levels, other.levels)
+        weights = np.zeros((*self.weights.shape[:2], len(levels)))
+        for tally in (self, other):
+            weights[:, :, levels.searchsorted(tally.levels)] += tally.weights
+        return Tally(levels, weights)
+
+    def total(self, table: Array) -> Any:
+        """The weighted sum over levels, with 0 log 0 = 0."""
+        return (np.where(self.weights > 0, table, 0.0) * self.weights).sum(axis=-1)
+
+
+def tabulate(x: Array) -> tuple[Array, Array]:
+    """The distinct values of a block, and each cell's position among them."""
+    levels, codes = np.unique(x), np.empty(x.shape, np.int32)
+    kernels.find_levels(x, levels, np.arange(len(levels)), codes)
+    return levels, codes
+
+
+class Tabulated(Pointwise):
+    """A discrete family. Its mass is computed, and its rows are summed, once for each value."""
+
+    discrete = True
+    _cost = 5.0
+
+    def _features(self, x: Array) -> tuple[Array, Array]:
+        return tabulate(x)
+
+    def _log_density(self, features: Any, out: Array) -> Array:
+        table = self._table(features[0])
+        kernels.look_up(table, features[1], out)
+        return table > -np.inf
+
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        levels, codes = features
+        return kernels.row_sums(weights), Tally(
+            levels, kernels.tally(weights, codes, len(levels)) * memo
+        )
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        totals, tally = statistics
+        return maximize(self, lambda trial: tally.total(trial._table(tally.levels)), totals, step)
+
+    def _start(self, features: Any, weights: Array, step: Step) -> Self:
+        totals, tally = self._statistics(features, weights, True)
+        mean = np.nan_to_num(tally.total(tally.levels) / totals)
+        spread = np.sqrt(np.nan_to_num(tally.total((tally.levels - mean[..., None]) ** 2) / totals))
+        guess = self._best_guess(
+            lambda trial: tally.total(np.maximum(trial._table(tally.levels), _IMPOSSIBLE)),
+            mean,
+            spread,
+            step,
+        )
+        return guess._update(
+            guess._statistics(features, weights, guess._table(tally.levels) > -np.inf), step
+        )

@@ -1,0 +1,207 @@
+"""Any univariate SciPy distribution as a family with a numerical M-step.
+
+SciPy publishes no parameter domains, so this file, and no other, reads its private attributes.
+"""
+
+import copy
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ..kernels import Array
+from ..stacks.parameters import Attribute, Between, Parameter, Positive, Real
+from .numerical import Continuous, Pointwise, Tabulated
+
+
+class Domain(NamedTuple):
+    low: float = -math.inf
+    high: float = math.inf
+    integer: bool = False
+
+
+@dataclass(frozen=True)
+class Classic:
+    """One of `scipy.stats`' generators, such as `gumbel_r`."""
+
+    key: object
+    name: str
+    discrete: bool
+    generator: Any = field(compare=False)
+
+    def build(self, values: dict[str, Any]) -> Any:
+        return self.generator(**values)
+
+    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
+        return getattr(self.generator, method)(*arguments, **values, **options)
+
+    def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
+        return self.ask("rvs", values, size=n, random_state=rng)
+
+
+@dataclass(frozen=True)
+class Modern(Classic):
+    """A new-style random variable, which is copied to give it other values."""
+
+    def build(self, values: dict[str, Any]) -> Any:
+        variable = copy.copy(self.generator)
+        variable._update_parameters(**values)
+        return variable
+
+    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
+        return getattr(self.build(values), {"ppf": "icdf", "var": "variance"}.get(method, method))(
+            *arguments
+        )
+
+    def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
+        return self.build(values).sample(n, rng=rng)
+
+
+class Description(NamedTuple):
+    source: Classic
+    values: dict[str, float]
+    domains: dict[str, Domain]
+    free: set[str]  # by default
+    native_name: str
+
+
+def describe(distribution: Any) -> Description:
+    from scipy import stats
+
+    if isinstance(distribution, stats.rv_continuous | stats.rv_discrete):
+        if distribution.numargs or type(distribution).__name__.endswith("_gen"):
+            raise TypeError(
+                f"give SciPy's {distribution.name} its values: {distribution.name}(...)"
+            )
+        distribution = distribution()
+    if isinstance(distribution, stats.Normal):
+        distribution = stats.norm(distribution.mean(), distribution.standard_deviation())
+    elif type(distribution).__name__ == "Binomial":
+        distribution = stats.binom(distribution.n, distribution.p)
+    if hasattr(distribution, "dist"):
+        source, values, domains = _read_classic(distribution)
+    elif hasattr(distribution, "_parameterization"):
+        source, values, domains = _read_modern(distribution)
+    else:
+        raise TypeError(f"expected a univariate SciPy distribution, not {type(distribution)}")
+    if any(np.ndim(value) for value in values.values()) or np.isnan(distribution.support()).any():
+        raise ValueError(
+            f"SciPy's {source.name} needs one valid number for each parameter: {values}"
+        )
+    free = {
+        name for name, domain in domains.items() if not domain.integer and np.isfinite(values[name])
+    }
+    free -= {"lb", "ub"} | ({"loc", "scale"} if "sigma" in values else set())  # cuts; duplicates
+    if np.isfinite(distribution.support()).any():
+        free.discard("loc")
+    values = {
+        name: int(v) if domains[name].integer and v % 1 == 0 else float(v)
+        for name, v in values.items()
+    }
+    if isinstance(distribution, stats.Uniform):
+        return describe(stats.uniform(values["a"], values["b"] - values["a"]))._replace(
+            free={"loc", "scale"}
+        )
+    stock = type(getattr(stats, source.name, None)) is type(source.generator)
+    return Description(source, values, domains, free, source.name * stock)
+
+
+def _read_classic(frozen: Any) -> tuple[Classic, dict[str, Any], dict[str, Domain]]:
+    generator, discrete = frozen.dist, hasattr(frozen.dist, "pmf")
+    shapes, loc, scale = generator._parse_args(*frozen.args, **frozen.kwds)
+    names = generator.shapes.replace(",", " ").split() if generator.shapes else []
+    domains = dict.fromkeys(names, Domain())
+    for shape in generator._shape_info() if hasattr(generator, "_shape_info") else ():
+        domains[shape.name] = Domain(*shape.endpoints, shape.integrality)
+    domains |= (
+        {"loc": Domain(integer=True)} if discrete else {"loc": Domain(), "scale": Domain(0.0)}
+    )
+    # Freezing copies the generator. Copies of a stock one are interchangeable; a table's are not.
+    key = type(generator) if type(generator).__name__.endswith("_gen") else id(generator)
+    values = dict(zip(domains, [*shapes, loc, scale], strict=False))
+    return Classic(key, generator.name or "distribution", discrete, generator), values, domains
+
+
+def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Domain]]:
+    discrete = any(base.__name__ == "DiscreteDistribution" for base in type(variable).__mro__)
+    name = (
+        type(variable).__name__ if hasattr(variable, "_dist") else str(variable).partition("(")[0]
+    )
+    key = id(variable) if hasattr(variable, "_dist") else type(variable)
+    if not (discrete or hasattr(variable, "_dist") or name == "Uniform"):
+        variable = 1.0 * variable + 0.0  # which gives it a location and a scale
+    domains = {}
+    for parameter_name, parameter in getattr(variable._parameterization, "parameters", {}).items():
+        ends = zip(parameter.domain.endpoints, Domain()[:2], strict=True)
+        low, high = (
+            float(end) if isinstance(end, int | float | np.number) else far for end, far in ends
+        )
+        domains[parameter_name] = Domain(low, high, "Integer" in type(parameter.domain).__name__)
+    values = {parameter_name: variable._parameters[parameter_name] for parameter_name in domains}
+    if "scale" in values:
+        domains["scale"] = Domain(0.0) if np.all(values["scale"] > 0) else Domain(high=0.0)
+    return Modern(key, name, discrete, variable), values, domains
+
+
+class SciPyFamily(Pointwise):
+    _source: ClassVar[Classic]
+
+    @property
+    def _values(self) -> dict[str, Any]:
+        return {name: self.__dict__[name] for name in self._attributes}
+
+    def to_scipy(self) -> Any:
+        return self._source.build(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rewrap, (self.to_scipy(), self._parameters.keys() - set(self.fixed))
+
+    def _logpdf(self, x: Array) -> Any:
+        return self._source.ask("logpmf" if self.discrete else "logpdf", self._values, x)
+
+    def _moments(self) -> tuple[Any, Any]:
+        return self._source.ask("mean", self._values), self._source.ask("var", self._values)
+
+    def _cdf(self, x: Array) -> Any:
+        return self._source.ask("cdf", self._values, x)
+
+    def _icdf(self, q: Array) -> Any:
+        return self._source.ask("ppf", self._values, q)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
+        return np.asarray(self._source.draw(self._values, n, rng))
+
+
+def _declare(name: str, domain: Domain) -> Attribute:
+    if domain.integer and name != "loc":
+        return Attribute()
+    if domain[:2] == Domain()[:2]:
+        return Real(scale="scale") if name == "loc" and not domain.integer else Real()
+    return Positive() if domain[:2] == (0, math.inf) else Between(domain.low, domain.high)
+
+
+@lru_cache(maxsize=256)
+def _family_for(source: Classic, domains: tuple[tuple[str, Domain], ...]) -> type[SciPyFamily]:
+    attributes = {name: _declare(name, domain) for name, domain in domains}
+    base = Tabulated if source.discrete else Continuous
+    return type(source.name, (SciPyFamily, base), {**attributes, "_source": source})
+
+
+def wrap(description: Description, free: set[str]) -> SciPyFamily:
+    if integers := [name for name in free if description.domains[name].integer]:
+        raise ValueError(f"{integers[0]} is an integer parameter, so it cannot be free")
+    family = _family_for(description.source, tuple(description.domains.items()))
+    instance = object.__new__(family)
+    fixed = [
+        name
+        for name, p in family._attributes.items()
+        if isinstance(p, Parameter) and name not in free
+    ]
+    instance.__dict__.update(description.values, fixed=tuple(sorted(fixed)))
+    return instance
+
+
+def _rewrap(distribution: Any, free: set[str]) -> SciPyFamily:
+    return wrap(describe(distribution), free)
