@@ -78,6 +78,20 @@ def test_density(ours, theirs):
     assert ours.logpdf(x[0]) == ours.logpdf(x)[0]
 
 
+@table(UNIVARIATE + MULTIVARIATE)
+def test_the_contract(ours, theirs):
+    mf.testing.check_component(ours)
+
+
+@table(UNIVARIATE + MULTIVARIATE)
+def test_to_scipy(ours, theirs):
+    x, frozen = ours.sample(20, 0), ours.to_scipy()
+    rows = x.T if isinstance(ours, mf.Dirichlet) else x
+    assert_allclose(
+        (frozen.logpmf if ours.discrete else frozen.logpdf)(rows), ours.logpdf(x), atol=1e-11
+    )
+
+
 @table(UNIVARIATE)
 def test_cdf_quantiles_and_moments(ours, theirs):
     x, q = np.r_[ours.sample(50, 0), -1e3, 0.5, 1e3], np.linspace(0.0013, 0.9991, 41)

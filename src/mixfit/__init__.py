@@ -1,6 +1,6 @@
 """Finite mixture models by expectation-maximization, with any distribution as a component."""
 
-from . import datasets
+from . import datasets, testing
 from .distributions.base import Distribution
 from .distributions.families.angles import VonMises
 from .distributions.families.categorical import Categorical
@@ -14,12 +14,13 @@ from .distributions.families.student import MultivariateT, StudentT
 from .distributions.from_scipy import from_scipy
 from .distributions.mixture import Mixture
 from .distributions.product import Product
-from .em.fit import fit
 from .em.methods import AcceleratedEM, ClassicEM, HardEM, Method, StochasticEM
-from .em.result import FitResult, Start
 from .em.steps import e_step, m_step
-from .em.stopping import StopReason
+from .em.stopping import Start, StopReason
 from .errors import ConvergenceWarning, DegenerateFitWarning, FitError
+from .fitting.fit import fit
+from .fitting.result import FitResult
+from .inference.selection import Selection, select
 from .stacks.parameters import Between, Positive, Real, Whole
 
 __version__ = "0.1.0"
@@ -62,6 +63,7 @@ __all__ = [
     "Product",
     "Rayleigh",
     "Real",
+    "Selection",
     "Start",
     "StochasticEM",
     "StopReason",
@@ -75,4 +77,6 @@ __all__ = [
     "fit",
     "from_scipy",
     "m_step",
+    "select",
+    "testing",
 ]

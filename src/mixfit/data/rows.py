@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from .arrays import as_matrix, as_weights, refuse_non_finite
 from .blocks import Allowance, Block, Columns, indexer
 from .resolution import Resolution
 from .threads import map_and_add
+
+Derived = TypeVar("Derived")
 
 _BLOCK_DOUBLES = 2**18  # about what a core's cache holds, and enough work to hide Python's share
 _MIN_BLOCK_ROWS = 1024
@@ -45,8 +47,7 @@ class Data:
         self.unit_scale = min(self.total / self.n, 1.0)
         """Tolerances shrink by this, so that tiny weights do not end a fit early."""
         self._blocks: list[Block] = []
-        self._levels: dict[int, tuple[Array, Array]] = {}
-        self._resolutions: dict[Columns, Resolution] = {}
+        self._derived: dict[object, Any] = {}
 
     @classmethod
     def of(cls, x: Any, sample_weight: Any = None, keep: bool = True) -> Self:
@@ -127,18 +128,24 @@ class Data:
             refuse_non_finite(self.x, self.row_numbers(np.arange(self.n)))
         return np.array(values.T, float, order="C")
 
+    def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:
+        """Something computed from the rows, once for all the fits to them."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return cast(Derived, self._derived[key])
+
     def levels(self, column: int) -> tuple[Array, Array]:
         """A column's distinct values in order, and the weight of each."""
-        if column not in self._levels:
+
+        def count() -> tuple[Array, Array]:
             values = self.values(range(column, column + 1))[0]
             levels, counts = np.unique(values, return_counts=True)
-            if self.weights is not None:
-                counts = np.bincount(levels.searchsorted(values), self.weights)
-            self._levels[column] = levels, counts
-        return self._levels[column]
+            return levels, counts if self.weights is None else np.bincount(
+                levels.searchsorted(values), self.weights
+            )
+
+        return self.derived(("levels", column), count)
 
     def resolution(self, columns: Columns) -> Resolution:
-        if columns not in self._resolutions:
-            step = -(-self.n // _RESOLUTION_ROWS)
-            self._resolutions[columns] = Resolution(self.values(columns, step))
-        return self._resolutions[columns]
+        step = -(-self.n // _RESOLUTION_ROWS)
+        return self.derived(("resolution", columns), lambda: Resolution(self.values(columns, step)))

@@ -72,6 +72,6 @@ def _family_for(source: type[Distribution]) -> type[Custom]:
 
 
 def stand_in_for(instance: Distribution) -> Custom:
-    stand_in = object.__new__(_family_for(type(instance)))
+    stand_in = object.__new__(_family_for(type(instance)))  # type: ignore[arg-type]
     stand_in.__dict__.update(instance.__getstate__())
     return stand_in

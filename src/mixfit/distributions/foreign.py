@@ -126,27 +126,44 @@ class Foreign(Family):
         )
 
     def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
-        tail = weights[:, -2 * kernels.LANES :].any(axis=0)  # the block ends in rows of padding
-        end = len(features) - int(np.argmax(tail[::-1]))
-        return kernels.row_sums(weights), [(features[:end], weights[:, :end])]
+        return kernels.row_sums(weights), features, weights
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
-        x = np.concatenate([rows for rows, _ in statistics[1]])
-        x.flags.writeable = False
+        x = statistics[1][: step.n_rows]
         held, components = step.held("component"), self.component.copy()
+        collapsed = np.zeros(components.shape, bool)
         for m, component in enumerate(self.component.flat):
             if held is None or not held[m, 0]:
-                weights = np.concatenate([block[m] for _, block in statistics[1]])
-                rows = (x, weights) if (kept := weights > 0).all() else (x[kept], weights[kept])
-                components[m, 0] = self._m_step(component, *rows)
+                rows, weights = x, statistics[2][m, : len(x)]
+                if not weights.min() > 0:
+                    kept = np.flatnonzero(weights)
+                    rows, weights = rows.take(kept, axis=0), weights.take(kept)
+                better = self._m_step(component, rows, weights, step)
+                collapsed[m] = self._is_spike(better, rows, step)
+                components[m, 0] = component if collapsed[m, 0] else better
+        step.hold(collapsed)
         return self._with(component=components)
 
-    def _m_step(self, component: Any, x: Array, weights: Array) -> Any:
-        m_step = copy.copy(component).m_step  # in case it changes itself
-        if len(inspect.signature(m_step).parameters) != 1:
-            better = call(m_step, x, weights)
+    def _is_spike(self, component: Any, rows: Array, step: Step) -> bool:
+        """Whether its rows are tied, with a density there that no real spread would give."""
+        if self.discrete or not ((rows[0] == rows[-1]).all() and (rows == rows[0]).all()):
+            return False
+        return (
+            not call(component.logpdf, rows[:1], one_per_row=True)[0]
+            < -np.log(10 * step.floor).sum()
+        )
+
+    def _m_step(self, component: Any, x: Array, weights: Array, step: Step) -> Any:
+        twin = copy.copy(component)  # in case it changes itself
+        state = getattr(twin, "__dict__", {})
+        state.update({name: v.copy() for name, v in state.items() if isinstance(v, np.ndarray)})
+        if len(inspect.signature(twin.m_step).parameters) != 1:
+            better = call(twin.m_step, x, weights)
+        elif step.rules.rounding:  # as many rows as there are, each in proportion to its weight
+            counts = np.diff(np.round(weights.cumsum() * (len(x) / weights.sum())), prepend=0)
+            better = call(twin.m_step, x.repeat(counts.astype(int), axis=0))
         elif np.array_equal(weights, np.round(weights)):
-            better = call(m_step, x.repeat(weights.astype(int), axis=0))
+            better = call(twin.m_step, x.repeat(weights.astype(int), axis=0))
         else:
             raise TypeError(
                 f"{self._name}.m_step takes no weights, which is enough only under StochasticEM or "

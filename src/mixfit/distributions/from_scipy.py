@@ -1,6 +1,7 @@
 """SciPy's distributions as components: our own family where one has the same density."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ class Native(NamedTuple):
 
     build: Callable[..., Distribution]
     holds: dict[str, str]  # SciPy's parameter -> ours, where fixing one is fixing the other
-    requires: dict[str, float] = {"loc": 0}  # SciPy's parameters that we lack, at these values
+    requires: Mapping[str, float] = MappingProxyType(
+        {"loc": 0}
+    )  # SciPy's parameters that we lack, at these values
 
 
 _LOCATED: dict[str, float] = {}

@@ -199,7 +199,7 @@ class Mixture(Composite):
         return len(set(self._children)) < len(self._children) or super()._has_twins
 
     def _ordered(self, fitted: Self) -> Self:
-        if not self._has_twins:
+        if not self._has_twins or len(fitted._children) != len(self._children):
             return fitted
         pairs = zip(self._children, fitted._children, strict=True)
         components = [component._ordered(its_fit) for component, its_fit in pairs]
@@ -244,6 +244,8 @@ class Mixture(Composite):
         shared = dict.fromkeys(self.shared, count) | {n: c * count for n, c in outer.shared.items()}
         if self.covariance is None:
             return Constraints(shared, outer.covariance, outer.tied * count, mixed=True)
+        if outer.covariance != "VVV":
+            raise ValueError("give covariance= to a mixture or to one nested in it, not to both")
         return Constraints(shared, covariance_code(self.covariance), count, mixed=True)
 
     def _check_groups(self, groups: list[list[int]], outer: Constraints) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..kernels import Array
 from ..stacks.parameters import Attribute, Between, Parameter, Positive, Real
+from .family import scipy_stats
 from .numerical import Continuous, Pointwise, Tabulated
 
 
@@ -68,8 +69,7 @@ class Description(NamedTuple):
 
 
 def describe(distribution: Any) -> Description:
-    from scipy import stats
-
+    stats = scipy_stats()
     if isinstance(distribution, stats.rv_continuous | stats.rv_discrete):
         if distribution.numargs or type(distribution).__name__.endswith("_gen"):
             raise TypeError(
@@ -114,7 +114,7 @@ def _read_classic(frozen: Any) -> tuple[Classic, dict[str, Any], dict[str, Domai
     names = generator.shapes.replace(",", " ").split() if generator.shapes else []
     domains = dict.fromkeys(names, Domain())
     for shape in generator._shape_info() if hasattr(generator, "_shape_info") else ():
-        domains[shape.name] = Domain(*shape.endpoints, shape.integrality)
+        domains[shape.name] = Domain(*shape.endpoints)._replace(integer=shape.integrality)
     domains |= (
         {"loc": Domain(integer=True)} if discrete else {"loc": Domain(), "scale": Domain(0.0)}
     )

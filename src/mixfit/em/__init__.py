@@ -1,1 +1,1 @@
-"""Fitting: one pass, one loop, and the methods, starts and results around them."""
+"""One pass, one loop, and the methods that differ in how they take a step."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..kernels import Array
 from ..stacks.stack import Stack
+from .collapse import count_flaws
 from .engine import Assignment, Engine, Pass
 from .extrapolation import Extrapolation
 from .stopping import StopReason, Tolerance, rounding
@@ -61,11 +62,15 @@ class Plain:
         self._logliks.append(float(self.current.loglik[0]))
 
     def _next(self) -> Stack:
-        if self._m_step is not None:
-            return self._m_step(self.current)
         update = self.current.update()
         self.collapsed = update.collapsed
-        return update.stack
+        if self._m_step is None:
+            return update.stack
+        stack = self._m_step(self.current)
+        if self.collapsed[0]:  # unless the user's M-step keeps its spreads above our floors itself
+            floored = self.current.update(self._engine.rules._replace(floored=True)).stack
+            self.collapsed *= Pass(self._engine, stack).loglik >= Pass(self._engine, floored).loglik
+        return stack
 
     def stop_reason(self) -> StopReason | None:
         before, after = self._logliks[-2:]
@@ -78,7 +83,7 @@ class Plain:
     def _at_rest(self) -> StopReason:
         """The likelihood of textbook EM falls only if an M-step is at fault."""
         # A start need not obey the constraints, so the first step may rightly fall from it.
-        ours = self._logliks[self.current.stack.layout.constrained :]
+        ours = self._logliks[1:] if self.current.stack.layout.constrained else self._logliks
         slack = max(
             rounding(ours[-1], self._engine.data.total), self._tolerance.at(ours[-1], ours[-1])
         )
@@ -107,7 +112,7 @@ class Chain(Plain):
     def _next(self) -> Stack:
         stack = super()._next()
         for _ in range(_REDRAWS):  # an unlucky draw of tied rows is no reason to end the chain
-            if not self.collapsed.any() or self._engine.rules.floored:
+            if not self._engine.ends_run(self.collapsed[0]):
                 break
             self.current = Pass(self._engine, self.current.stack, self._assignment())
             stack = super()._next()
@@ -116,7 +121,8 @@ class Chain(Plain):
     def advance(self) -> None:
         super().advance()
         if self._best is None or (
-            self.current.loglik > self._best.loglik and not self.current.thinly_held().any()
+            self.current.loglik > self._best.loglik
+            and not count_flaws(self.current, np.zeros(1))[0]
         ):
             self._best = self.current
 
@@ -143,7 +149,7 @@ class Accelerated(Plain):
         if self._extrapolation is None:
             return self._step()
         self.collapsed = self._extrapolation.collapsed
-        if self._engine.rules.floored or not self.collapsed[0]:
+        if not self._engine.ends_run(self.collapsed[0]):
             self._extrapolation.advance()
         self.current = self._extrapolation.latest
 
@@ -177,7 +183,7 @@ class Accelerated(Plain):
     @cached_property
     def _patience(self) -> float:
         layout = self.current.stack.layout
-        one_pass = self._engine.data.n * layout.nanoseconds_per_row + _PASS_NANOSECONDS
+        one_pass = layout.nanoseconds(self._engine.data.n) + _PASS_NANOSECONDS
         return math.inf if layout.foreign else 3 * (1 + _LEAP_NANOSECONDS / one_pass)
 
     def stop_reason(self) -> StopReason | None:

@@ -1,50 +1,105 @@
-"""Recognising a fit that is not regular, and saying what is wrong with it."""
+"""Recognising a fit that is not regular."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from ..data import Data
 from ..kernels import Array
+from ..stacks.part import Part
 from ..stacks.slot import Slot
 from ..stacks.stack import Stack
 from ..stacks.tree import MixtureNode
 from .engine import Engine, Pass
 
-LOST = 1e6  # losing a component must never be a way to have fewer collapsed ones
+LOST = 1e6  # as a count of flaws: losing a component must never be a way to have fewer
+_TWIN_ROWS = 512
 
 
 def count_flaws(at: Pass, collapsed: Array) -> Array:
     """What ranks each start before its likelihood does; 0 if it is regular."""
-    return np.asarray(collapsed + at.thinly_held() + LOST * _count_lost(at))
+    flaws = collapsed.astype(float)
+    for slot, part, totals in _components(at):
+        rows = totals / at.engine.data.unit
+        if rows.min() < 4 * slot.rows_needed + 0.5:
+            flaws += (
+                _thinly_held(slot, part, rows, at.engine.data).reshape(-1, len(flaws)).sum(axis=0)
+            )
+            # A weight of 0 can be the optimum, unless a like component has rows to share.
+            empty = rows.reshape(-1, len(flaws)) < 0.5
+            free = np.array([[cells[0]._movable and not cells[0].fixed] for cells in slot.members])
+            flaws += LOST * (empty & free & ~empty.all(axis=0)).any(axis=0)
+    return flaws
 
 
-def _count_lost(at: Pass) -> Array:
-    """Components that hold no rows although one of their kind does, and so could share its own.
-
-    A weight of 0 for a kind that the data do not want is an optimum like any other.
-    """
-    count = np.zeros(at.stack.n_starts)
-    for slot, statistics in zip(at.stack.layout.slots, at.statistics, strict=True):
-        if slot.columns and len(slot.members) > 1:
-            empty = statistics[0].reshape(len(slot.members), -1) < at.engine.data.unit / 2
-            if empty.any():
-                free = np.array(
-                    [[cells[0]._movable and not cells[0].fixed] for cells in slot.members]
-                )
-                count += (empty & free & ~empty.all(axis=0)).any(axis=0)
-    return count
-
-
-def _collapses(at: Pass) -> Iterator[tuple[Slot, int, float | None, Array]]:
-    """Each collapsed member of one fit: its rows if they are too few, and its narrow columns."""
-    for slot, statistics, step in zip(
-        at.stack.layout.slots, at.statistics, at.update().steps, strict=True
+def _components(at: Pass) -> Iterator[tuple[Slot, Part, Array]]:
+    for slot, part, statistics in zip(
+        at.stack.layout.slots, at.stack.parts, at.statistics, strict=True
     ):
-        rows = statistics[0][:, 0] / at.engine.data.unit
-        thin = slot.is_thinly_held(rows)
+        if slot.columns and slot.constraints.mixed:
+            yield slot, part, statistics[0][:, 0]
+
+
+def _thinly_held(slot: Slot, part: Part, rows: Array, data: Data) -> Array:
+    """Which copies hold some rows, but too few to estimate their spread from."""
+    thin = rows < slot.rows_needed - 0.5
+    if slot.pools_spread:  # then a large share is sound, on however few distinct rows
+        thin &= rows * data.unit < 0.2 * data.total / len(slot.members)
+    elif (narrowest := part._narrowest) is not None:
+        # A few rounded rows can lie nearly in a plane by chance, far closer than rounding allows.
+        flat = (narrowest < data.resolution(slot.columns).grid / 10).any(axis=1)
+        thin |= flat & (rows < 4 * slot.rows_needed) & ~data.resolution(slot.columns).constant.any()
+    return np.asarray(
+        thin & (rows > 0.5) & slot.estimates_spread.repeat(len(rows) // len(slot.members))
+    )
+
+
+def has_empty_component(at: Pass) -> bool:
+    """Whether a component that could have moved to some rows holds none."""
+    return any(
+        slot.members[member][0]._movable
+        for slot, _, totals in _components(at)
+        for member in np.flatnonzero(totals < at.engine.data.unit / 2).tolist()
+    )
+
+
+def has_near_twins(at: Pass) -> bool:
+    """Whether two components take the same rows in a constant ratio: EM stalls at such a saddle."""
+    layout, data = at.stack.layout, at.engine.data
+    least = min(at.statistics[node.index][1].min() for node in layout.mixtures)
+    if (
+        len(layout.mixtures) == 1 and -at.log_certainty[0] < least / 2
+    ):  # twins would cause more doubt
+        return False
+    sample = data.subset(np.arange(0, data.n, 1 + data.n // _TWIN_ROWS)).whole
+    visit = at.stack.evaluate(sample)[1]
+    for node in layout.mixtures:
+        tau = node.responsibilities(visit).swapaxes(0, 1)
+        directions = tau / np.linalg.norm(tau, axis=2, keepdims=True)
+        if (np.triu(directions @ directions.mT, 1) > 0.995).any():
+            return True
+    return False
+
+
+class Collapse(NamedTuple):
+    slot: Slot
+    member: int
+    rows: float
+    narrow: Array  # each column's part in the directions that have no spread
+
+
+def collapses(at: Pass) -> Iterator[Collapse]:
+    """The collapsed components of a single fit."""
+    data, steps = at.engine.data, at.update().steps
+    for slot, part, statistics, step in zip(
+        at.stack.layout.slots, at.stack.parts, at.statistics, steps, strict=True
+    ):
+        rows = statistics[0][:, 0] / data.unit
         narrow = np.zeros((len(rows), 1)) if step.collapsed is None else step.collapsed
+        thin = slot.constraints.mixed and _thinly_held(slot, part, rows, data)
         for member in np.flatnonzero(thin | narrow.any(axis=1)).tolist():
-            yield slot, member, rows[member] if thin[member] else None, narrow[member]
+            yield Collapse(slot, member, rows[member], narrow[member])
 
 
 def isolates_points(engine: Engine, collapsed: Stack, regular: Stack) -> bool:
@@ -56,48 +111,11 @@ def isolates_points(engine: Engine, collapsed: Stack, regular: Stack) -> bool:
     root, data = collapsed.layout.root, engine.data
     if not isinstance(root, MixtureNode):
         return False
-    components = list(
-        {slot.paths[member][0] for slot, member, *_ in _collapses(Pass(engine, collapsed))}
-    )
+    components = list({c.slot.paths[c.member][0] for c in collapses(Pass(engine, collapsed))})
     log_density, visit = collapsed.evaluate(data.whole)
     aside = root.responsibilities(visit)[components, 0, : data.n].sum(axis=0) > 0.5
     most = len(components) * data.d
     if not aside.any() or data.subset(np.flatnonzero(aside)).count_distinct(most + 1) > most:
         return False
-    gains, weights = (
-        (log_density - regular.evaluate(data.whole)[0])[0, : data.n],
-        data.row_weights(),
-    )
-    return bool(gains[~aside] @ weights[~aside] > 20 * data.unit + data.total / 4)
-
-
-def diagnose(at: Pass) -> list[str]:
-    """What has collapsed in a single fit, why, and what would help."""
-    causes: dict[str, list[str]] = {}
-    for slot, member, rows, narrow in _collapses(at):
-        cause = _flat(slot, narrow, at) if rows is None else _too_few(slot, rows, at)
-        causes.setdefault(cause, []).append(slot.describe(member))
-    return [f"{_listed(names)}: {cause}" for cause, names in causes.items()]
-
-
-def _too_few(slot: Slot, rows: float, at: Pass) -> str:
-    held = f"on {rows:.0f} row(s), where {slot.rows_needed} are needed"
-    if at.engine.data.total / at.engine.data.unit < slot.rows_needed * len(slot.members):
-        return f"{held}. Use more rows, fewer columns or components, or covariance='diag'"
-    return f"{held}. If they are outliers, drop them or use t components; else fit fewer components"
-
-
-def _flat(slot: Slot, narrow: Array, at: Pass) -> str:
-    columns = [column for column, share in zip(slot.columns, narrow, strict=False) if share > 1e-3]
-    if constant := [c for c in columns if len(at.engine.data.levels(c)[0]) == 1]:
-        return f"column {_listed(constant)} is constant. Drop it, or give it a Dirac factor"
-    if len(columns) > round(float(narrow.sum())):
-        return f"columns {_listed(columns)} are collinear. Drop one, or use covariance='diag'"
-    return (
-        f"its rows are tied, with identical values in column {_listed(columns)}. "
-        "Give that value a Dirac component, or fit fewer components"
-    )
-
-
-def _listed(items: list[str] | list[int]) -> str:
-    return ", ".join(map(str, items[:5])) + f" and {len(items) - 5} more" * (len(items) > 5)
+    gains = (log_density - regular.evaluate(data.whole)[0])[0, : data.n] * data.row_weights()
+    return bool(gains[~aside].sum() > data.total * (0.02 + 20 / data.n))

@@ -33,8 +33,14 @@ class Engine:
 
     def map(self, function: Callable[[Block], Any], stack: Stack) -> Any:
         self.n_passes += 1
+        if stack.layout.foreign:  # a user's M-step needs all the rows at once in any case
+            return function(self.data.whole)
         threads = 1 if stack.layout.serial else self.threads
         return self.data.map(function, stack.layout.width * stack.n_starts, threads)
+
+    def ends_run(self, collapsed: Any) -> Any:
+        """Whether these counts of collapsed directions end a run: they do unless floors hold."""
+        return (collapsed > 0) & (not self.rules.floored)
 
     def log_densities(self, stack: Stack) -> Array:
         """`(starts, rows)`."""
@@ -55,13 +61,12 @@ class Engine:
         value = np.array2string(self.data.x[rows[0]].squeeze(), threshold=12, separator=", ")
         problem = f"row {rows[0]} (x = {value}) is impossible under every component"
         for slot in stack.layout.slots:
-            for edge in set(slot.family._edges) & set(
-                self.data.x[rows[0], list(slot.columns)].tolist()
-            ):
+            cells = self.data.x[rows[0], list(slot.columns)].tolist()
+            for edge in set(slot.family._edges).intersection(cells):
                 return FitError(
-                    f"{problem}: {edge:g} is on the edge of the {slot.family._name}'s support, which "
-                    f"does not include it. Add a Dirac({edge:g}) component for such values, move "
-                    "them just inside, or drop them"
+                    f"{problem}: {edge:g} is on the edge of the {slot.family._name}'s support, "
+                    f"just outside it. Add a Dirac({edge:g}) component for such values, move "
+                    "them inside, or drop them"
                 )
         return FitError(f"{problem}. Drop or correct it, or add a component that can produce it")
 
@@ -113,15 +118,6 @@ class Pass:
             )
             parts.append(part._update(statistics, steps[-1]))
         return Update(Stack(layout, parts, self.stack.n_starts), steps)
-
-    def thinly_held(self) -> Array:
-        """For each start, how many components hold some rows but too few for their spread."""
-        count = np.zeros(self.stack.n_starts)
-        for slot, statistics in zip(self.stack.layout.slots, self.statistics, strict=True):
-            if slot.rows_needed:
-                thin = slot.is_thinly_held(statistics[0][:, 0] / self.engine.data.unit)
-                count += thin.reshape(-1, len(count)).sum(axis=0)
-        return count
 
 
 class Update(NamedTuple):

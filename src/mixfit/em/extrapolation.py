@@ -101,11 +101,11 @@ class Extrapolation:
         differences = self._past - self._here[:, None, :2]
         moves, changes = differences[:, :, 0] * scales, differences[:, :, 1] * scales
         # An orthonormal basis of the recent moves, as combinations of them.
-        gram = _finite(moves @ moves.mT)
+        gram = moves @ moves.mT
         inverse_lengths = 1 / np.sqrt(gram.diagonal(axis1=1, axis2=2) + 1e-300)[:, :, None]
-        sizes, axes = np.linalg.eigh(gram * inverse_lengths * inverse_lengths.mT)
-        basis = inverse_lengths * axes * np.where(sizes > 1e-4, sizes**-0.5, 0.0)[:, None]
         try:
+            sizes, axes = np.linalg.eigh(_finite(gram * inverse_lengths * inverse_lengths.mT))
+            basis = inverse_lengths * axes * np.where(sizes > 1e-4, sizes**-0.5, 0.0)[:, None]
             rates, directions = np.linalg.eig(_finite(-basis.mT @ (moves @ changes.mT) @ basis))
             pull = np.linalg.solve(directions, basis.mT @ (moves @ (step[:, None] * scales).mT))
         except np.linalg.LinAlgError:

@@ -28,7 +28,7 @@ def climb(ascent: Ascent, maxiter: int, observe: Observer) -> Run:
     _checked_loglik(ascent.current)
     for iteration in range(1, maxiter + 1):
         ascent.advance()
-        if ascent.collapsed[0] and not ascent.current.engine.rules.floored:
+        if ascent.current.engine.ends_run(ascent.collapsed[0]):
             return Run(ascent.best, history, StopReason.COLLAPSED)
         history.append(_checked_loglik(ascent.current))
         if observe(iteration, ascent.current):

@@ -121,7 +121,7 @@ class StochasticEM(Method):
     It stops when the chain has settled, and returns the iterate with the highest likelihood.
     """
 
-    _rules = Rules(sparing=True)
+    _rules = Rules(sparing=True, least_rows=0.5)
     _ascent = Chain
 
     def assign(

@@ -1,5 +1,6 @@
 """When, and why, a run stops."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -27,3 +28,18 @@ class Tolerance(NamedTuple):
 def rounding(loglik: Any, total_weight: float) -> Any:
     """A fall in log-likelihood that rounding can explain."""
     return 1e-12 * (abs(loglik) + total_weight)
+
+
+@dataclass(frozen=True)
+class Start:
+    """The outcome of one start."""
+
+    loglik: float
+    n_iter: int
+    stop_reason: StopReason
+    degenerate: bool = False
+    error: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.stop_reason is StopReason.FAILED

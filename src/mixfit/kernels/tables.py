@@ -11,7 +11,8 @@ _FEW_LEVELS = 12
 
 @kernel
 def find_levels(x: Array, levels: Array, labels: Array, codes: Array) -> None:
-    """`codes = labels[i]` where x equals the sorted `levels[i]`, and `len(levels)` elsewhere."""
+    """`codes = labels[i]` where x equals the sorted `levels[i]`, and the next label elsewhere."""
+    unknown = labels.max() + 1
     for j in range(len(x)):
         for r in range(x.shape[1]):
             value, i, remaining = x[j, r], 0, len(levels)
@@ -19,7 +20,7 @@ def find_levels(x: Array, levels: Array, labels: Array, codes: Array) -> None:
                 half = remaining // 2
                 i += half * (levels[i + half] <= value)
                 remaining -= half
-            codes[j, r] = labels[i] if levels[i] == value else len(levels)
+            codes[j, r] = labels[i] if levels[i] == value else unknown
 
 
 @kernel

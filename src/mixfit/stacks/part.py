@@ -50,6 +50,11 @@ class Part(Value):
         """With fewer rows than this, a copy's spread cannot be estimated."""
         return 0
 
+    @property
+    def _narrowest(self) -> Array | None:
+        """`(M, columns)`: each column's spread given the others, if the family knows it."""
+        return None
+
     def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:
         """The constraints in this family's own terms."""
         return constraints

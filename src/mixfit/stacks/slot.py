@@ -78,10 +78,19 @@ class Slot:
         starved = None if totals.min() > least else ~(totals > least)
         return Step(part.__dict__, self.constraints, starved, data, self.columns, revisit, rules)
 
+    @property
+    def _spreads(self) -> list[str]:
+        return [name for name in self.family._parameters if name not in ("mu", "df")]
+
     @cached_property
-    def estimated(self) -> Array:
-        """Which members have a parameter to estimate."""
-        return np.array([any(cell._movable for cell in cells) for cells in self.members])
+    def estimates_spread(self) -> Array:
+        """Which members have more than their centre to estimate."""
+        spreads = set(self._spreads)
+        return np.array([any(spreads - set(cell.fixed) for cell in row) for row in self.members])
+
+    @property
+    def pools_spread(self) -> bool:
+        return any(name in self.constraints.shared for name in self._spreads)
 
     @cached_property
     def given_masks(self) -> dict[str, Array]:
@@ -93,13 +102,6 @@ class Slot:
             for name in self.family._parameters
         }
         return {name: mask for name, mask in masks.items() if mask.any()}
-
-    def is_thinly_held(self, rows: Array) -> Array:
-        """Which copies hold some rows, but too few to estimate their spread from."""
-        thin: Array = rows < self.rows_needed - 0.5
-        if thin.any():
-            thin &= (rows > 0.5) & self.estimated.repeat(len(rows) // len(self.members))
-        return thin
 
     def unstack(self, part: Part, member: int, copy: int) -> list[Any]:
         """The distributions of one copy, a column each."""

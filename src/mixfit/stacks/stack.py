@@ -53,11 +53,13 @@ class Layout:
             if name not in cells[0].fixed
         ]
 
-    @property
-    def nanoseconds_per_row(self) -> float:
-        """A rough cost of one pass for one start."""
-        sizes = (s.given.__dict__[name].size for s in self.slots for name in s.family._parameters)
-        return sum(s.family._cost * len(s.members) for s in self.slots) + 2 + sum(sizes) / 25
+    def nanoseconds(self, n_rows: int) -> float:
+        """A rough cost of one iteration for one start."""
+        values = sum(
+            s.given.__dict__[name].size for s in self.slots for name in s.family._parameters
+        )
+        per_row = sum(slot.family._cost * len(slot.members) for slot in self.slots) + 2
+        return n_rows * (per_row + values / 25) + 20 * values
 
     def add(self, members: Sequence[Sequence[Part]], place: Place) -> Slot:
         self.slots.append(Slot(len(self.slots), members, place))

@@ -29,6 +29,8 @@ class Rules(NamedTuple):
     bold: bool = False  # take faster steps that are not sure to raise the likelihood
     floored: bool = False  # hold collapsed spreads at a usable size, not merely above 0
     sparing: bool = False  # leave alone a copy that has too few rows to be estimated
+    least_rows: float = 0.0  # what a component is credited with, so that it can get rows again
+    rounding: bool = False  # a search may round row weights, for an M-step that takes none
 
 
 def pool(values: Array, count: int) -> Array:
@@ -115,7 +117,7 @@ class Step:
         return np.where(wide, estimate, floor)
 
     def hold(self, collapsed: Array) -> None:
-        """Leave these copies as they are: their rows are tied, so their likelihood has no maximum."""
+        """Leave these copies as they are: on their tied rows, the likelihood has no maximum."""
         if collapsed.any():
             self.collapsed = collapsed
             self.starved = collapsed if self.starved is None else collapsed | self.starved

@@ -125,8 +125,8 @@ class MixingWeights(Part):
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
         totals, counts = statistics
-        if step.rules.sparing:  # a weight of 0 would never be drawn again
-            counts = np.maximum(counts, step.unit / 2)
+        if step.rules.least_rows:
+            counts = np.maximum(counts, step.rules.least_rows * step.unit)
             totals = counts.sum(axis=1, keepdims=True)
         return self._with(weights=step.ratio("weights", counts, totals))
 

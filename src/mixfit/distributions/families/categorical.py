@@ -78,10 +78,11 @@ class Categorical(Family):
 
     def _features(self, x: Array) -> Array:
         """The position of each cell's level; one past the last if it has none."""
-        levels = np.array(self.categories, float)
-        order = levels.argsort()
-        codes = np.empty(x.shape, np.int8 if len(levels) < 128 else np.int32)
-        kernels.find_levels(x, levels[order], order, codes)
+        exact = np.array(self.categories, float)
+        # A level such as 0.1 also stands for what float32 data make of it.
+        levels, first = np.unique(np.r_[exact, exact.astype(np.float32)], return_index=True)
+        codes = np.empty(x.shape, np.int8 if len(exact) < 128 else np.int32)
+        kernels.find_levels(x, levels, first % len(exact), codes)
         return codes
 
     def _supports(self, features: Array) -> Any:

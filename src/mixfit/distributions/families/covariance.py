@@ -42,8 +42,8 @@ class Model(NamedTuple):
     rounds: int  # at most, where parts must be estimated in turn
 
     def estimate(self, scatter: Array, totals: Array, current: Array) -> Array:
-        """The most likely covariances, given each copy's weighted scatter. `current` is the start."""
-        _, shape, orientation = self.code
+        """The most likely covariances, given each copy's scatter, found from `current`."""
+        shape, orientation = self.code[1], self.code[2]
         if orientation in ("I", shape):  # the orientation needs no treatment apart from the shape's
             return self._volumes_and_shapes(scatter, totals, current)
         if orientation == "V":
@@ -52,10 +52,10 @@ class Model(NamedTuple):
         else:
             spectra, axes = self._along_common_axes(scatter, totals, current)
         matrices = (axes * spectra[:, None, :]) @ axes.mT
-        return np.asarray(matrices + matrices.mT) / 2
+        return np.asarray((matrices + matrices.mT) / 2)
 
     def _volumes_and_shapes(self, scatter: Array, totals: Array, current: Array) -> Array:
-        volume, shape, _ = self.code
+        volume, shape = self.code[0], self.code[1]
         count = self.tied if volume == "E" else 1
         if shape == "I":
             scatter = scatter.mean(axis=1, keepdims=True).repeat(scatter.shape[1], axis=1)
@@ -79,7 +79,7 @@ class Model(NamedTuple):
     def _along_common_axes(
         self, scatter: Array, totals: Array, current: Array
     ) -> tuple[Array, Array]:
-        # Matrices with common axes pass them on to any blend; the scatter settles what they leave open.
+        # Matrices with common axes pass them on to any blend; the scatter settles the rest.
         blend = np.sqrt(1.0 + np.arange(len(current))[:, None, None] // (len(current) // self.tied))
         guide = blend * _unit_trace(current) + 1e-10 * _unit_trace(scatter)
         axes = np.linalg.eigh(np.nan_to_num(pool(guide, self.tied)))[1]

@@ -67,6 +67,10 @@ class Elliptical(Family):
             whiteners, -matrix.shape[1] * math.log(math.tau) / 2 - half_log_det, residuals
         )
 
+    @property
+    def _narrowest(self) -> Array:
+        return self._whitening.residuals
+
     def _distances(self, x: Array, out: Array | None = None) -> Array:
         """Squared Mahalanobis distances; or, into `out`, the normal log-density that they give."""
         whiteners, log_peak, _ = self._whitening
@@ -145,7 +149,9 @@ class Univariate(Elliptical):
     def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:
         code = constraints.covariance
         if n_columns > 1 and code[0] != code[1]:
-            raise ValueError(f"covariance {code} ties columns, so it needs multivariate components")
+            raise ValueError(
+                "a covariance that ties columns together needs multivariate components"
+            )
         shared = {"sigma": constraints.tied} if code[0] == "E" else {}
         return (
             constraints._replace(shared=shared | dict(constraints.shared))
@@ -185,12 +191,18 @@ class Multivariate(Vector, Elliptical):
         )
 
     def _rows_needed(self, n_columns: int) -> int:
-        full = self._constraints.covariance[2] != "I"
-        return n_columns + 1 if full else super()._rows_needed(n_columns)
+        own_axes = self._constraints.covariance[2] == "V"
+        return n_columns + 1 if own_axes else super()._rows_needed(n_columns)
 
     def _rescaled(self, mu: Array, scatter: Array, totals: Array, step: Step) -> Self:
         name, code, tied = self._matrix_name, step.constraints.covariance, step.constraints.tied
         current, held, fixed = self._matrix, step.held(name), step.fixed(name)
+        if (
+            current.ndim > scatter.ndim
+            and fixed is not None
+            and np.tril(current[fixed[:, 0]], -1).any()
+        ):
+            raise ValueError(f"a fixed {name} must itself be diagonal under covariance {code}")
         if current.ndim != scatter.ndim:
             current = (
                 diagonal(current) if current.ndim == 3 else current[:, :, None] * np.eye(self.dim)

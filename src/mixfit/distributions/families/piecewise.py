@@ -127,6 +127,7 @@ class Uniform(Bounded):
         if narrow.any():
             low = np.where(narrow, step.settle("low", high - step.floor), low)
             high = np.where(narrow, step.settle("high", low + step.floor), high)
+            high = np.maximum(high, np.nextafter(low, np.inf))
             step.collapsed = narrow & (statistics[0] > 0)
         return self._with(low=low, high=high)
 
@@ -261,10 +262,15 @@ class Dirac(Bounded):
         return 0
 
     def _supports(self, features: Array) -> Any:
-        return features == self.value if self._constraints.mixed else None
+        return self._matches(features) if self._constraints.mixed else None
+
+    def _matches(self, x: Array) -> Any:
+        return (x == self.value) | (x == self.value.astype(np.float32))  # as float32 data hold it
 
     def _log_density(self, features: Array, out: Array) -> None:
-        out[:] = np.where(features == self.value, 0.0, -np.inf)
+        out[:] = np.where(self._matches(features), 0.0, -np.inf)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
+        if self._constraints.mixed:
+            return self
         return self._with(value=self._extremes(statistics, step, "value", "value")[0])

@@ -66,8 +66,11 @@ class Student(Elliptical):
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
         totals, tail_sums, *sums = statistics
-        # Dividing by the sum of u, not of 1, has the same fixed point and gets there sooner.
-        expanded = step.rules.bold and not step.rules.floored
+        # Dividing by the sum of u, not of 1, gets to the same fixed point sooner; unless a floor
+        # holds the scale, or components with unlike tails share it.
+        shared = step.constraints.shared
+        own_volume = step.constraints.covariance[0] == "V" and "sigma" not in shared
+        expanded = step.rules.bold and not step.rules.floored and (own_volume or "df" in shared)
         part = self._moved(tuple(sums), sums[0] if expanded else totals, step)
         estimate = self._newton_df if step.rules.bold else self._textbook_df
         part.__dict__["df"] = step.settle("df", estimate(step, *tail_sums)[:, None])

@@ -12,15 +12,14 @@ from ..data import Data, all_threads
 from ..distributions.base import Distribution, Seed, as_count
 from ..distributions.composite import adopt, families, release
 from ..distributions.mixture import Mixture
+from ..em.engine import Pass
+from ..em.methods import AcceleratedEM, Method
+from ..em.stopping import StopReason, Tolerance
 from ..errors import ConvergenceWarning, DegenerateFitWarning, FitError
 from ..numerics import numerics
-from .collapse import diagnose
-from .engine import Pass
-from .methods import AcceleratedEM, Method
 from .progress import DISPLAYS, Progress
-from .result import FitResult
+from .result import FitResult, report
 from .solver import Outcome, Settings, Solver
-from .stopping import StopReason, Tolerance
 
 Callback = Callable[[int, Any, float], object]
 
@@ -71,7 +70,10 @@ def fit(
     models = [adopt(m) for m in model] if isinstance(model, list | tuple) else [adopt(model)]
     method = AcceleratedEM() if method is None else method
     _check_options(models, method, display, callback)
-    data = _prepare(Data.of(x, sample_weight), models, method)
+    data = prepare(Data.of(x, sample_weight), models, method)
+    require_distinct_rows(
+        data, max(len(m._children) if isinstance(m, Mixture) else 1 for m in models)
+    )
     scale = data.unit_scale if method._thorough else 1.0
     tolerance = Tolerance(_as_tolerance(atol, "atol") * scale, _as_tolerance(rtol, "rtol"))
 
@@ -121,32 +123,20 @@ def _best_of(
             raise error
         raise FitError(f"all {len(solvers)} starts failed. The first: {error}") from error
     outcome, model = max(solved, key=lambda pair: pair[0].merit)
-    run, causes = outcome.run, diagnose(outcome.run.best) if outcome.flaws else []
-    result = FitResult(
-        release(model._ordered(run.best.stack.model())),
-        run.loglik,
-        np.array(run.history),
-        outcome.n_passes,
-        run.stop_reason,
-        bool(causes),
-        tuple(record for solver in solvers for record in solver.records),
-        data.total,
-        float(run.best.log_certainty[0]),
-    )
-    return result, causes
+    return report(model, outcome, [record for solver in solvers for record in solver.records])
 
 
-def _prepare(data: Data, models: list[Distribution], method: Method) -> Data:
+def prepare(data: Data, models: list[Distribution], method: Method) -> Data:
+    """Check the data's shape, and merge its repeated rows unless a user's code will see them."""
     for model in models:
         model._check_width(data)
-    if not (method._custom or any(family._foreign for m in models for family in families(m))):
-        data = data.merged()
-    wanted = max(len(m._children) if isinstance(m, Mixture) else 1 for m in models)
-    if (found := data.count_distinct(wanted)) < wanted:
-        raise FitError(
-            f"{wanted} components need as many distinct rows, but x has {found}; fit fewer"
-        )
-    return data
+    foreign = any(family._foreign for model in models for family in families(model))
+    return data if method._custom or foreign else data.merged()
+
+
+def require_distinct_rows(data: Data, n_components: int) -> None:
+    if (found := data.count_distinct(n_components)) < n_components:
+        raise FitError(f"{n_components} components need as many distinct rows, but x has {found}")
 
 
 def _check_options(models: list[Distribution], method: Any, display: Any, callback: Any) -> None:

@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..em.collapse import count_flaws
+from ..em.engine import Engine, Pass
+from ..em.extrapolation import Extrapolation
+from ..em.stopping import Start, StopReason, Tolerance
 from ..kernels import Array
 from ..stacks.stack import Stack
-from .collapse import count_flaws
-from .engine import Engine, Pass
-from .extrapolation import Extrapolation
-from .result import Start
-from .stopping import StopReason, Tolerance
 
 
 class Heat(NamedTuple):
@@ -23,6 +22,7 @@ class Heat(NamedTuple):
 THINNED = (Heat(5, False, 1 / 2), Heat(7, False, 1 / 4), Heat(10, True, 1 / 12), Heat(100, True, 0))
 PATIENT = (Heat(5, False, 1), Heat(15, True, 1), Heat(30, True, 1), Heat(100, True, 0))
 FINAL = (Heat(2, False, 1), Heat(100, True, 0))
+QUICK = (Heat(8, False, 0), Heat(100, True, 0))
 _FINALISTS = 3
 _REASONS = [StopReason.FAILED, StopReason.COLLAPSED, StopReason.CONVERGED]
 
@@ -59,7 +59,7 @@ def race(
         judged, n_iter = Pass(engine, stack), n_iter + taken
         logliks, narrow = judged.loglik, judged.update().collapsed
         flaws = count_flaws(judged, narrow)
-        failed, collapsed = ~np.isfinite(logliks), (narrow > 0) & (not engine.rules.floored)
+        failed, collapsed = ~np.isfinite(logliks), engine.ends_run(narrow)
         reasons = np.select([failed, collapsed, converged], _REASONS, StopReason.DROPPED)
         for start, *outcome in zip(field.tolist(), logliks.tolist(), reasons, flaws, strict=True):
             records[start] = Start(outcome[0], n_iter, StopReason(outcome[1]), bool(outcome[2]))
@@ -93,8 +93,9 @@ def _run(
         while taken < heat.iterations:
             climb.advance()
             converged, taken = converged | climb.converged, taken + 1
-            broken = ~np.isfinite(climb.loglik) | (climb.collapsed > 0) & (not engine.rules.floored)
+            broken = ~np.isfinite(climb.loglik) | engine.ends_run(climb.collapsed)
             behind = climb.loglik[~broken].max(initial=-np.inf) - climb.loglik
+            # Out of reach: behind by more than a few units, and a hundred more of its last gain.
             hopeless = (behind > 300 * tolerance.atol + 100 * climb.gain) & (taken > 5)
             if (converged | broken | (hopeless & (heat.share < 1))).all():
                 break

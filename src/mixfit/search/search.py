@@ -1,19 +1,19 @@
 """The search for the best start: race many, improve the winner, and carry it to all the rows."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..data import Data
+from ..em.collapse import isolates_points
+from ..em.engine import Engine
+from ..em.stopping import Start, Tolerance
 from ..stacks.stack import Layout, Stack
-from .collapse import isolates_points
-from .engine import Engine
-from .race import FINAL, PATIENT, THINNED, Candidate, Heat, race
-from .result import Start
+from ..stacks.step import Rules
+from .race import FINAL, PATIENT, QUICK, THINNED, Candidate, Heat, race
 from .sampling import Sampler
 from .starts import Starter
-from .stopping import Tolerance
 from .variations import loosened, varied_ends
 
 _FEWEST_STARTS, _MOST_STARTS = 8, 64
@@ -41,15 +41,17 @@ class Search:
         self.sampled = self._engine.data is not engine.data
         self.candidates: list[Candidate] = []
         self.records: list[Start] = []
+        self.all_failed = False
         self.isolating: Stack | None = None
         """A collapsed fit that shows the best regular one to be a sham."""
 
     def _use(self, data: Data) -> None:
-        self._engine = Engine(data, self._full.threads, self._full.rules._replace(sparing=False))
-        self.starter = Starter(self._layout, data, self._keep_given, self._rng)
+        rules = Rules(floored=self._full.rules.floored, rounding=self._full.rules.sparing)
+        self._engine = Engine(data, self._full.threads, rules)
+        self.starter = Starter(self._layout, self._engine, self._keep_given, self._rng)
         scale = data.unit_scale if data is self._full.data else data.total / data.n
         self._tolerance = Tolerance(_MARGIN * scale, 0.0)
-        affordable = _NANOSECONDS / (data.n * self._layout.nanoseconds_per_row)
+        affordable = _NANOSECONDS / self._layout.nanoseconds(data.n)
         self._field = int(np.clip(affordable, _FEWEST_STARTS, _MOST_STARTS))
         self._casualties: list[Stack] = []
 
@@ -58,11 +60,24 @@ class Search:
         if incumbent is not None:
             self._enter(self.starter.relocated(incumbent, self._field), start=-1)
         self._explore(n_starts or self._field, THINNED)
-        if not (self._is_sound() or all(record.failed for record in self.records)):
+        if not (self._is_sound() or self.all_failed):
             # Starts on their way to collapse look best for a while, and crowd out the others.
             self._explore(self._field, PATIENT)
         if n_starts != 1 or incumbent is not None or not self._is_sound():
             self._improve()
+        self._conclude()
+
+    def run_near(self, neighbours: Sequence[Stack], thorough: bool) -> None:
+        """From the fits of like models and a few fresh starts; if `thorough`, then as `run`."""
+        several = any(node.n_components > 1 for node in self._layout.mixtures)
+        self._enter(self.starter.near(neighbours, _FEWEST_STARTS if several else 1), None, QUICK)
+        if several and thorough:
+            self.run(None, None)
+        else:
+            del self.candidates[1:]
+            self._conclude()
+
+    def _conclude(self) -> None:
         self._look_for_isolation()
         if self.sampled and self.isolating is None:
             self._add_the_worst_rows()
@@ -88,6 +103,7 @@ class Search:
         standings = race(self._engine, origins, heats, self._tolerance, self._tick)
         first, margin, leads = len(self.records), self._tolerance.atol, False
         self.records += standings.records if start is None else []
+        self.all_failed = not self.candidates and all(r.failed for r in standings.records)
         self._casualties += standings.casualties
         for finalist in standings.finalists:
             place = sum(not finalist.beats(other, margin) for other in self.candidates)
@@ -121,7 +137,7 @@ class Search:
         return bool(self.candidates)
 
     def _look_for_isolation(self) -> None:
-        if self.candidates and self._keep_given and not self._full.rules.floored:
+        if self.candidates and not self._full.rules.floored:
             regular = self.candidates[0].stack
             suspects = (c for c in self._casualties if isolates_points(self._engine, c, regular))
             self.isolating = next(suspects, None)

@@ -1,12 +1,12 @@
 """Every start is a partition of the rows, which each family turns into parameters."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from .. import kernels
-from ..data import Columns, Data
+from ..data import Columns
+from ..em.engine import Engine
 from ..kernels import Array
 from ..stacks.part import Part
 from ..stacks.slot import Slot, within_support
@@ -18,6 +18,7 @@ from .spaces import Spaces, draw
 _RANDOM_SHARE = 0.15  # of starts, whose partition ignores where the rows lie
 _SHAKEN_SHARE = 0.25  # of the starts near a fit
 _SHAKE_RATES = np.geomspace(0.02, 0.4, 9)  # shares of the rows that are dealt anew
+_GROWN = 4  # starts from a fit with a component less
 _SOFTENING = 0.05  # of a discrete component's weight, spread over all rows so that no p starts at 0
 
 
@@ -25,15 +26,35 @@ class Starter:
     """Makes starts for one model on data that fit in one block."""
 
     def __init__(
-        self, layout: Layout, data: Data, keep_given: bool, rng: np.random.Generator
+        self, layout: Layout, engine: Engine, keep_given: bool, rng: np.random.Generator
     ) -> None:
-        self.layout, self.data, self.rng = layout, data, rng
-        self._block, self._keep_given = data.whole, keep_given
-        self._spaces: dict[Columns, Spaces] = {}
+        self.layout, self.data, self.rng = layout, engine.data, rng
+        self._block, self._keep_given = self.data.whole, keep_given
+        # No weight starts at 0, where a mass would leave its rows to a density.
+        self._rules = Rules(least_rows=0.5, rounding=engine.rules.rounding)
 
     def fresh(self, count: int) -> Stack:
         """Independent starts."""
         return self._from_partition(count, self._partition)
+
+    def near(self, neighbours: Sequence[Stack], n_fresh: int) -> Stack:
+        """Starts from other models' fits, which may have a component less; then fresh ones."""
+        root, weights, shares = self.layout.mixtures[-1], self._block.weights, []
+        for neighbour in neighbours:
+            log_density, visit = neighbour.evaluate(self._block)
+            own = neighbour.layout.mixtures[-1].responsibilities(visit) * weights
+            if len(own) < root.n_components:
+                taken = self._neighbourhoods(root, weights.repeat(_GROWN, axis=0), log_density[0])
+                own = np.concatenate([own * ~taken, [weights * taken]])
+            shares.append(own)
+        known = sum(own.shape[1] for own in shares)
+
+        def split(node: MixtureNode, visit: Visit, weights: Array) -> Array:
+            if node is not root:
+                return self._partition(node, visit, weights)
+            return np.concatenate([*shares, self._partition(node, visit, weights[known:])], axis=1)
+
+        return self._from_partition(known + n_fresh, split)
 
     def relocated(self, fit: Stack, count: int) -> Stack:
         """Starts near `fit`: with one component put somewhere else, or some rows dealt anew."""
@@ -48,8 +69,10 @@ class Starter:
             moves[node] = members * count + starts, self._dispensable(node, visit, members)
             mixing = copies.parts[node.index].__dict__["weights"]
             mixing += 1e-100  # so that a lost component can take over the rows
-            mixing[moves[node]] = 1e-200
-        others = copies.evaluate(self._block, lenient=not np.isfinite(log_density).all())[1]
+            mixing[moves[node]] = 0.0
+        without, others = copies.evaluate(self._block)
+        if not np.isfinite(without).all():  # rows that only the moved component could hold
+            others = copies.evaluate(self._block, lenient=True)[1]
 
         def split(node: MixtureNode, _: Visit, weights: Array) -> Array:
             shares = node.responsibilities(others) * weights
@@ -62,7 +85,6 @@ class Starter:
             if node in moves and len(moves[node][0]):
                 rows, moved = moves[node]
                 taken = self._neighbourhoods(node, weights[rows], log_density[0])
-                shares[moved, rows] = 0.0
                 shares[:, rows] *= ~taken
                 shares[moved, rows] = weights[rows] * taken
             return shares
@@ -89,10 +111,8 @@ class Starter:
         if slot.columns and (empty := ~weights.any(axis=1, keepdims=True)).any():
             weights = np.where(empty, self._block.weights, weights)
         weights = within_support(part, features, weights)
-        revisit: Callable[[Any], Any] = lambda function: function(features, weights, None)  # noqa: E731
-        step = slot.step(
-            part, weights.sum(axis=1, keepdims=True), self.data, revisit, Rules(floored=False)
-        )
+        totals = weights.sum(axis=1, keepdims=True)
+        step = slot.step(part, totals, self.data, lambda f: f(features, weights, None), self._rules)
         if self._keep_given:
             step.constraints = step.constraints._replace(fixed=slot.given_masks)
         return part._start(features, weights, step)
@@ -100,9 +120,10 @@ class Starter:
     # Partitions
 
     def _space(self, columns: Columns) -> Spaces:
-        if columns not in self._spaces:
-            self._spaces[columns] = Spaces(self._block.columns(columns), self._block.weights)
-        return self._spaces[columns]
+        block = self._block
+        return self.data.derived(
+            ("spaces", columns), lambda: Spaces(block.columns(columns), block.weights)
+        )
 
     def _partition(self, node: MixtureNode, _: Visit, weights: Array) -> Array:
         """Each row goes to the nearest of K seed rows, or now and then to a component at random."""

@@ -4,25 +4,17 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..distributions.composite import adopt
+import numpy as np
+
+from ..distributions.base import Distribution
+from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
+from ..em.engine import Pass
+from ..em.stopping import Start, StopReason
 from ..kernels import Array
-from .stopping import StopReason
-
-
-@dataclass(frozen=True)
-class Start:
-    """The outcome of one start."""
-
-    loglik: float
-    n_iter: int
-    stop_reason: StopReason
-    degenerate: bool = False
-    error: str | None = None
-
-    @property
-    def failed(self) -> bool:
-        return self.stop_reason is StopReason.FAILED
+from ..stacks.stack import Layout
+from .diagnosis import diagnose
+from .solver import Outcome
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -112,3 +104,24 @@ class FitResult:
         ):
             lines.append(f"{k:3}  {weight:.4f}  {component!r}".replace("\n", "\n" + " " * 13))
         return "\n".join(lines)
+
+
+def report(
+    specified: Distribution, outcome: Outcome, starts: list[Start]
+) -> tuple[FitResult, list[str]]:
+    """The result, and the causes of any collapse."""
+    run, engine = outcome.run, outcome.run.best.engine
+    model = specified._ordered(run.best.stack.model())
+    causes = diagnose(Pass(engine, Layout(model, engine.data.d).given)) if outcome.flaws else []
+    result = FitResult(
+        release(model),
+        run.loglik,
+        np.array(run.history),
+        outcome.n_passes,
+        run.stop_reason,
+        bool(causes),
+        tuple(starts),
+        engine.data.total,
+        float(run.best.log_certainty[0]),
+    )
+    return result, causes

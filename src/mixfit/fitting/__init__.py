@@ -1,0 +1,1 @@
+"""`fit`: what to run for a model, and what to report."""

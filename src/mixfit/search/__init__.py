@@ -1,0 +1,1 @@
+"""The search for a start: partitions of the rows, raced together and improved."""

@@ -1,0 +1,133 @@
+"""A check that a component keeps the contract that EM relies on."""
+
+import copy
+import warnings
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from .distributions.base import Distribution, Seed
+from .distributions.composite import adopt
+from .distributions.mixture import Mixture
+from .em.methods import ClassicEM
+from .em.steps import m_step
+from .errors import ConvergenceWarning
+from .fitting.fit import fit
+from .kernels import Array
+from .numerics import numerics
+
+__all__ = ["check_component"]
+
+_MISSING = (NotImplementedError, TypeError)  # what asking for an optional method raises
+_ROWS = 400
+
+
+@numerics()
+def check_component(component: Any, x: Any = None, *, rng: Seed = 0) -> None:
+    """Raise `AssertionError`, saying why, unless the component behaves as EM needs it to.
+
+    Its density must add up to 1 and agree with whichever of `sample`, `cdf`, `icdf` and `mean` it
+    has. Its M-step must leave it unchanged, raise the weighted likelihood, and treat weights as
+    frequencies. `x` is data typical of it, needed only if it is multivariate and cannot be sampled.
+    """
+    model, generator = adopt(component), np.random.default_rng(rng)
+    draws = None
+    with suppress(*_MISSING):
+        draws = model.sample(20_000, generator)
+    rows = draws if x is None else np.asarray(x)
+    if rows is None or rows.size == len(rows):
+        grid, masses = _masses(model, np.zeros(1) if rows is None else rows.ravel())
+        _check_univariate(model, grid, masses, draws)
+        rows = generator.choice(grid, _ROWS, p=masses / masses.sum()) if rows is None else rows
+    rows = rows[:_ROWS]
+    _require(np.isfinite(model.logpdf(rows)).all(), "logpdf is not finite on its own data")
+    _require(
+        np.allclose(model.logpdf(rows)[::3], model.logpdf(rows[::3]), rtol=1e-10),
+        "a row's logpdf depends on the other rows",
+    )
+    _check_m_step(model, rows, generator)
+    _check_in_a_mixture(model, rows, generator)
+
+
+def _require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise AssertionError(otherwise)
+
+
+def _masses(model: Distribution, rows: Array) -> tuple[Array, Array]:
+    """Points that cover the support, and the probability that each stands for."""
+    if model.discrete:
+        grid = np.union1d(rows, np.arange(-1000, 100_000))
+        return grid, model.pdf(grid)
+    centre, spread = np.median(rows), rows.std() or 1.0
+    edges = np.union1d(rows, centre + 1e-6 * spread * np.sinh(np.linspace(-32, 32, 200_000)))
+    with suppress(*_MISSING):
+        edges = np.unique(edges.clip(*model.icdf([0.0, 1.0])))
+    grid = (edges[1:] + edges[:-1]) / 2
+    return grid, model.pdf(grid) * np.diff(edges)
+
+
+def _check_univariate(model: Distribution, grid: Array, masses: Array, draws: Array | None) -> None:
+    cumulative = masses.cumsum()
+    _require(abs(cumulative[-1] - 1) < 5e-3, f"its density adds up to {cumulative[-1]:.4g}, not 1")
+    some = cumulative.searchsorted(np.linspace(0.02, 0.98, 25))
+    if draws is not None:
+        seen = np.sort(draws.ravel()).searchsorted(grid[some], side="right") / len(draws)
+        _require(np.abs(seen - cumulative[some]).max() < 0.02, "sample disagrees with logpdf")
+    with suppress(*_MISSING):
+        _require(
+            np.abs(model.cdf(grid[some]) - cumulative[some]).max() < 5e-3,
+            "cdf disagrees with logpdf",
+        )
+        back = model.icdf(model.cdf(grid[some]) - 1e-12)
+        _require(
+            np.allclose(back, grid[some], atol=1e-6 * np.ptp(grid[some])),
+            "icdf does not invert cdf",
+        )
+    with suppress(*_MISSING):
+        if np.isfinite(model.variance()):
+            error = abs(masses @ grid / cumulative[-1] - model.mean())
+            _require(error <= 0.02 * model.variance() ** 0.5, "mean disagrees with logpdf")
+
+
+def _check_m_step(model: Distribution, rows: Array, rng: np.random.Generator) -> None:
+    def stepped(rows: Array, weights: Array) -> Any:
+        return adopt(m_step(model, rows, np.ones((len(rows), 1)), weights))
+
+    before = model.logpdf(rows)
+    # Weights that favour low rows, so that an M-step which ignores them shows it.
+    weights = rng.integers(1, 3, len(rows)) * (1 + 3 * _is_low(rows))
+    better = stepped(rows, weights)
+    after = better.logpdf(rows)
+    _require(
+        np.array_equal(copy.copy(model).logpdf(rows), before), "m_step changed the component itself"
+    )
+    _require(weights @ after > weights @ before - 1e-7, "m_step lowered the weighted likelihood")
+    for other, message in [
+        (
+            stepped(rows.repeat(weights, axis=0), np.ones(weights.sum())),
+            "whole weights differ from repeated rows",
+        ),
+        (stepped(rows, weights / 1024), "m_step depends on the scale of the weights"),
+    ]:
+        _require(np.allclose(other.logpdf(rows), after, atol=1e-3), message)
+    kept = all(np.array_equal(getattr(better, name), getattr(model, name)) for name in model.fixed)
+    _require(kept, "m_step changed a fixed parameter")
+
+
+def _check_in_a_mixture(model: Distribution, rows: Array, rng: np.random.Generator) -> None:
+    lean = np.where(_is_low(rows), 0.8, 0.2) * rng.uniform(0.8, 1.2, len(rows))
+    pair = m_step(Mixture([model, model]), rows, np.column_stack([lean, 1 - lean]))
+    if len(np.unique(rows, axis=0)) > 1:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            history = fit(
+                pair, rows, method=ClassicEM(), maxiter=10, atol=0, display="none"
+            ).history
+        _require(np.diff(history).min() > -1e-6, "EM on a mixture of two lowered the likelihood")
+
+
+def _is_low(rows: Array) -> Any:
+    first = rows.reshape(len(rows), -1)[:, 0]
+    return first <= np.quantile(first, 0.4)

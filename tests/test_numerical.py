@@ -1,0 +1,184 @@
+"""SciPy's distributions, and users' subclasses of `Distribution`, as components."""
+
+import pickle
+
+import numpy as np
+import pytest
+from helpers import OwnNormal
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+import mixfit as mf
+from mixfit.testing import check_component
+
+
+class Gumbel(mf.Distribution):
+    mu = mf.Real()
+    beta = mf.Positive()
+
+    def logpdf(self, x):
+        z = (x - self.mu) / self.beta
+        return -z - np.exp(-z) - np.log(self.beta)
+
+
+class Logarithmic(mf.Distribution):
+    p = mf.Between(0, 1)
+    discrete = True
+
+    def logpdf(self, x):
+        return stats.logser.logpmf(x, self.p)
+
+
+NATIVE = [
+    (stats.norm(1, 2), mf.Normal(1, 2)),
+    (stats.Normal(mu=5, sigma=2), mf.Normal(5, 2)),
+    (stats.Normal(), mf.Normal(0, 1)),
+    (stats.Binomial(n=5, p=0.3), mf.Binomial(5, 0.3)),
+    (stats.Uniform(a=1, b=3), mf.Uniform(1, 3)),
+    (stats.uniform(1, 2), mf.Uniform(1, 3, fixed=["low"])),
+    (stats.t(4, 1, 2), mf.StudentT(1, 2, 4)),
+    (stats.laplace(1, 2), mf.Laplace(1, 2)),
+    (stats.expon(scale=2), mf.Exponential(2)),
+    (stats.gamma(3, scale=2), mf.Gamma(3, 2)),
+    (stats.lognorm(0.5), mf.LogNormal(0, 0.5)),
+    (stats.weibull_min(2, scale=3), mf.Weibull(2, 3)),
+    (stats.beta(2, 3), mf.Beta(2, 3)),
+    (stats.pareto(3, scale=2), mf.Pareto(3, 2)),
+    (stats.rayleigh(scale=2), mf.Rayleigh(2)),
+    (stats.invgauss(0.5, scale=4), mf.InverseGaussian(2, 4)),
+    (stats.vonmises(3, 1), mf.VonMises(1, 3)),
+    (stats.poisson(3), mf.Poisson(3)),
+    (stats.bernoulli(0.2), mf.Bernoulli(0.2)),
+    (stats.geom(0.2, loc=-1), mf.Geometric(0.2)),
+    (stats.nbinom(3, 0.25), mf.NegativeBinomial(9, 3, fixed=["size"])),
+    (stats.betabinom(9, 2, 3), mf.BetaBinomial(9, 2, 3)),
+    (stats.randint(1, 7), mf.DiscreteUniform(1, 6, fixed=["low", "high"])),
+    (stats.multivariate_normal([0, 1]), mf.MultivariateNormal([0, 1], np.eye(2))),
+    (stats.multivariate_t([0, 1], df=3), mf.MultivariateT([0, 1], np.eye(2), 3)),
+    (stats.dirichlet([1, 2]), mf.Dirichlet([1, 2])),
+    (stats.multinomial(4, [0.5, 0.5]), mf.Multinomial([0.5, 0.5], 4)),
+]
+
+
+@pytest.mark.parametrize(("theirs", "ours"), NATIVE, ids=lambda d: type(d).__name__)
+def test_the_same_density_runs_natively(theirs, ours):
+    assert mf.Mixture([theirs]).components == (ours,)
+
+
+GENERAL = {
+    "skewnorm": (stats.skewnorm(3, 1, 2), 3),
+    "gumbel in tiny units": (stats.gumbel_r(5e-6, 1e-6), 2),
+    "logistic far away": (stats.logistic(1e9, 1), 2),
+    "shifted gamma": (stats.gamma(3, loc=5, scale=2), 2),
+    "genextreme": (stats.genextreme(-0.2, 0, 2), 2),
+    "geom": (stats.geom(0.3), 1),
+    "zipf": (stats.zipf(3.5), 1),
+    "skellam": (stats.skellam(3, 5), 2),
+    "new logistic": (stats.Logistic(), 2),
+    "new gamma": (stats.make_distribution(stats.gamma)(a=3.0), 2),
+    "new geom": (stats.make_distribution(stats.geom)(p=0.3), 1),
+    "new truncated": (stats.truncate(stats.Normal(mu=1, sigma=2), lb=0), 2),
+}
+
+
+@pytest.mark.parametrize("name", GENERAL)
+def test_any_other_gets_the_weighted_maximum(name, rng):
+    theirs, n_parameters = GENERAL[name]
+    ours = mf.from_scipy(theirs)
+    x, weights = ours.sample(400, rng), rng.random(400)
+    result = mf.fit(theirs, x, weights, atol=1e-8)
+    assert result.n_parameters == n_parameters
+    frozen = result.model.to_scipy()
+    assert result.loglik == pytest.approx(
+        weights @ (frozen.logpmf if ours.discrete else frozen.logpdf)(x)
+    )
+    free = [n for n in ours._parameters if n not in ours.fixed]
+    found = np.array([getattr(result.model, n) for n in free])
+    units = np.array([getattr(ours, "scale", 1) if n in ("loc", "scale") else 1 for n in free])
+
+    def loss(shift):
+        return -weights @ result.model._replace(
+            **dict(zip(free, found + shift * units / 10, strict=True))
+        ).logpdf(x)
+
+    simplex = np.vstack([np.zeros(len(free)), np.eye(len(free)) / 10])
+    best = optimize.minimize(
+        loss, simplex[0], method="Nelder-Mead", options={"initial_simplex": simplex, "fatol": 1e-9}
+    )
+    assert -best.fun < result.loglik + 1e-5
+    check_component(theirs)
+
+
+def test_a_mixture_of_scipy_components():
+    truth = mf.Mixture([stats.skewnorm(4, 0, 1), stats.gumbel_r(6, 1.5)], [0.4, 0.6])
+    x = truth.sample(2000, 0)
+    result = mf.fit(mf.Mixture([stats.skewnorm(2, 0, 1), stats.gumbel_r(5, 1)]), x)
+    assert result.converged
+    assert result.loglik > truth.logpdf(x).sum()
+    assert result.model.components[1].scale == pytest.approx(1.5, rel=0.1)
+    assert pickle.loads(pickle.dumps(result.model)).logpdf(x).sum() == pytest.approx(result.loglik)
+
+
+def test_free_overrides_the_defaults(rng):
+    x = stats.gamma(6, 10, 2).rvs(3000, random_state=rng)
+    shifted = mf.fit(mf.from_scipy(stats.gamma(3, 5, 1), free=["a", "loc", "scale"]), x)
+    assert shifted.loglik == pytest.approx(
+        stats.gamma.logpdf(x, *stats.gamma.fit(x, 6, loc=10, scale=2)).sum(), abs=1e-3
+    )
+    assert mf.from_scipy(stats.norm(1, 2), free=["loc"]) == mf.Normal(1, 2, fixed=["sigma"])
+    for bad, message in [
+        (lambda: mf.from_scipy(stats.norm(), free=["mu"]), "among loc, scale"),
+        (lambda: mf.from_scipy(stats.hypergeom(9, 4, 3), free=["M"]), "integer"),
+        (lambda: mf.from_scipy(stats.gamma(-1)), "valid"),
+        (lambda: mf.from_scipy(stats.gamma), "its values"),
+    ]:
+        with pytest.raises((ValueError, TypeError), match=message):
+            bad()
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1.0, 1e9])
+def test_a_subclass_needs_only_domains_and_logpdf(unit):
+    truth = mf.Mixture([stats.gumbel_r(0, unit), stats.gumbel_r(8 * unit, 2 * unit)])
+    x = truth.sample(400, 0)
+    result, expected = mf.fit(mf.Mixture([Gumbel()] * 2), x), mf.fit(truth, x)
+    assert result.bic == pytest.approx(expected.bic, abs=0.01)
+    assert type(result.model.components[0]) is Gumbel
+    assert result.model.components[1].beta == pytest.approx(
+        expected.model.components[1].scale, rel=0.01
+    )
+    assert pickle.loads(pickle.dumps(result.model)) == result.model
+
+
+def test_a_subclass_takes_constraints_and_may_be_discrete(rng):
+    x = mf.Mixture([stats.gumbel_r(0, 1), stats.gumbel_r(8, 1)]).sample(500, rng)
+    model = mf.fit(mf.Mixture([Gumbel(0, 2, fixed=["mu"]), Gumbel(5, 2)], shared=["beta"]), x).model
+    assert (model.components[0].mu, model.n_parameters) == (0, 3)
+    assert model.components[0].beta == model.components[1].beta == pytest.approx(1, abs=0.1)
+    counts = np.r_[np.zeros(300), stats.logser(0.8).rvs(700, random_state=rng)]
+    model = mf.fit(mf.Mixture([mf.Dirac(0), Logarithmic()]), counts).model
+    assert_allclose([model.weights[0], model.components[1].p], [0.3, 0.8], atol=0.03)
+    assert Gumbel(0, 1).n_parameters == 2
+
+
+def test_check_component_passes_the_sound_and_names_the_fault():
+    class Unnormalised(Gumbel):
+        def logpdf(self, x):
+            return super().logpdf(x) + 0.1
+
+    class IgnoresWeights(OwnNormal):
+        def m_step(self, x, weights):
+            return IgnoresWeights(x.mean(), x.std())
+
+    class WrongDraws(OwnNormal):
+        def sample(self, n, rng):
+            return rng.normal(self.mu, 2 * self.sigma, n)
+
+    for sound in (Gumbel(1, 2), Logarithmic(0.5), OwnNormal(1, 2)):
+        check_component(sound)
+    for faulty, message in [
+        (Unnormalised, "adds up to 1.105"),
+        (IgnoresWeights, "repeated rows|lowered"),
+        (WrongDraws, "sample"),
+    ]:
+        with pytest.raises(AssertionError, match=message):
+            check_component(faulty(1, 2))
