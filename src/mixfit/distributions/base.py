@@ -268,7 +268,7 @@ class Distribution(Value):
 
 @numerics()
 def map_once(function: Any, data: Data, layout: Layout) -> None:
-    data.map(function, layout.width, 1 if layout.serial else all_threads())
+    data.map(function, layout.width, all_threads())
 
 
 def as_names(names: Iterable[str]) -> tuple[str, ...]:

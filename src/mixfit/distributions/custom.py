@@ -15,7 +15,6 @@ class Custom(Pointwise):
     """Stands in for the user's class in stacks. Their `logpdf` only ever sees plain numbers."""
 
     _source: ClassVar[Any]
-    _serial = True
 
     def _released(self) -> Any:
         instance = object.__new__(self._source)

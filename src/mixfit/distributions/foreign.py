@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import threading
 from typing import Any, Self
 
 import numpy as np
@@ -14,12 +15,15 @@ from ..stacks.part import Statistics
 from ..stacks.step import Step
 from .family import Family
 
+_ONE_AT_A_TIME = threading.RLock()  # users' code need not be thread-safe
+
 
 def call(method: Any, x: Array, *rest: Array, one_per_row: bool = False) -> Any:
     """Call a user's method. If it raises, only the start that it was called for fails."""
     name = getattr(method, "__qualname__", "a component's method")
     try:
-        result = method(x, *rest)
+        with _ONE_AT_A_TIME:
+            result = method(x, *rest)
     except Exception as error:
         raise FitError(f"{name} raised {error!r}") from error
     if one_per_row and np.size(result) != len(x):
@@ -46,7 +50,7 @@ class Foreign(Family):
     """Its statistics are the weighted rows themselves, since `m_step` wants them all at once."""
 
     component = Opaque()
-    _foreign, _serial, _columnwise, _cost = True, True, False, 20.0
+    _foreign, _columnwise, _cost = True, False, 20.0
 
     def __repr__(self) -> str:
         return repr(self.component)
@@ -126,18 +130,26 @@ class Foreign(Family):
         )
 
     def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
-        return kernels.row_sums(weights), features, weights
+        tail = weights[:, -2 * kernels.LANES :].any(axis=0)  # a block ends in rows of padding
+        end = len(features) - int(np.argmax(np.flip(tail)))
+        blocks = []
+        for own in weights[:, :end]:
+            kept = slice(end) if own.min() > 0 else np.flatnonzero(own)
+            blocks.append([(features[kept], own[kept])])
+        return kernels.row_sums(weights), *blocks
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
-        x = statistics[1][: step.n_rows]
         held, components = step.held("component"), self.component.copy()
         collapsed = np.zeros(components.shape, bool)
         for m, component in enumerate(self.component.flat):
             if held is None or not held[m, 0]:
-                rows, weights = x, statistics[2][m, : len(x)]
-                if not weights.min() > 0:
-                    kept = np.flatnonzero(weights)
-                    rows, weights = rows.take(kept, axis=0), weights.take(kept)
+                pieces, shares = zip(*statistics[1 + m], strict=True)
+                weights = np.concatenate(shares)
+                rows = (
+                    step.all_rows(self._features)
+                    if len(weights) == step.n_rows
+                    else np.concatenate(pieces)
+                )
                 better = self._m_step(component, rows, weights, step)
                 collapsed[m] = self._is_spike(better, rows, step)
                 components[m, 0] = component if collapsed[m, 0] else better

@@ -33,10 +33,7 @@ class Engine:
 
     def map(self, function: Callable[[Block], Any], stack: Stack) -> Any:
         self.n_passes += 1
-        if stack.layout.foreign:  # a user's M-step needs all the rows at once in any case
-            return function(self.data.whole)
-        threads = 1 if stack.layout.serial else self.threads
-        return self.data.map(function, stack.layout.width * stack.n_starts, threads)
+        return self.data.map(function, stack.layout.width * stack.n_starts, self.threads)
 
     def ends_run(self, collapsed: Any) -> Any:
         """Whether these counts of collapsed directions end a run: they do unless floors hold."""

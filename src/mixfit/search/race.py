@@ -22,7 +22,7 @@ class Heat(NamedTuple):
 THINNED = (Heat(5, False, 1 / 2), Heat(7, False, 1 / 4), Heat(10, True, 1 / 12), Heat(100, True, 0))
 PATIENT = (Heat(5, False, 1), Heat(15, True, 1), Heat(30, True, 1), Heat(100, True, 0))
 FINAL = (Heat(2, False, 1), Heat(100, True, 0))
-QUICK = (Heat(8, False, 0), Heat(100, True, 0))
+QUICK = (Heat(6, False, 0), Heat(100, True, 0))
 _FINALISTS = 3
 _REASONS = [StopReason.FAILED, StopReason.COLLAPSED, StopReason.CONVERGED]
 

@@ -11,7 +11,7 @@ from ..kernels import Array
 def draw(odds: Array, rng: np.random.Generator, count: int = 1) -> Array:
     """`count` positions from each row of `odds`, in proportion to them."""
     cumulative = odds.cumsum(axis=1)
-    shares = np.nan_to_num(cumulative / cumulative[:, -1:]) + np.arange(len(odds))[:, None]
+    shares = cumulative / (cumulative[:, -1:] + 1e-300) + np.arange(len(odds))[:, None]
     targets = rng.random((len(odds), count)) + np.arange(len(odds))[:, None]
     found: Array = (
         shares.ravel().searchsorted(targets) - odds.shape[1] * np.arange(len(odds))[:, None]

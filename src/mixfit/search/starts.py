@@ -31,7 +31,7 @@ class Starter:
         self.layout, self.data, self.rng = layout, engine.data, rng
         self._block, self._keep_given = self.data.whole, keep_given
         # No weight starts at 0, where a mass would leave its rows to a density.
-        self._rules = Rules(least_rows=0.5, rounding=engine.rules.rounding)
+        self._rules = Rules(bold=True, least_rows=0.5, rounding=engine.rules.rounding)
 
     def fresh(self, count: int) -> Stack:
         """Independent starts."""

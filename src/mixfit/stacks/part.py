@@ -25,7 +25,6 @@ class Part(Value):
     _ends: ClassVar[tuple[str, ...]] = ()  # parameters that bound the support
     _bold: ClassVar[bool] = False  # whether it has a bold update
     _foreign: ClassVar[bool] = False  # whether a user's code does its M-step, out of our sight
-    _serial: ClassVar[bool] = False  # whether it runs a user's code, which need not be thread-safe
     _cost: ClassVar[float] = 1.0  # rough nanoseconds an iteration, for each row and copy
     _edges: ClassVar[tuple[float, ...]] = ()  # values that just miss the support
 

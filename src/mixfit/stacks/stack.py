@@ -26,7 +26,6 @@ class Layout:
         self.width = sum(len(slot.members) for slot in self.slots) + 2
         """About how many numbers a pass keeps for each row and start."""
         self.foreign = any(slot.family._foreign for slot in self.slots)
-        self.serial = any(slot.family._serial for slot in self.slots)
         self.revisits = any(slot.family._revisits for slot in self.slots)
 
     @property

@@ -107,6 +107,11 @@ class Step:
         """About the least value in each column."""
         return self._data.resolution(self._columns).least
 
+    def all_rows(self, prepare: Callable[[Array], Array]) -> Array:
+        """The whole of this stack's columns, prepared once."""
+        data, columns = self._data, self._columns
+        return data.derived(("rows", columns), lambda: prepare(data.values(columns)))
+
     def floored(self, name: str, estimate: Array, floor: Array) -> Array:
         """Hold up a measure of the spread that `name` decides. At the floor, it has collapsed."""
         wide = estimate > floor

@@ -47,7 +47,7 @@ class Model(NamedTuple):
         if orientation in ("I", shape):  # the orientation needs no treatment apart from the shape's
             return self._volumes_and_shapes(scatter, totals, current)
         if orientation == "V":
-            spectra, axes = np.linalg.eigh(np.nan_to_num(scatter))
+            spectra, axes = _eigh(scatter)
             spectra = self._volumes_and_shapes(spectra, totals, _volumes(current)[:, None])
         else:
             spectra, axes = self._along_common_axes(scatter, totals, current)
@@ -82,13 +82,18 @@ class Model(NamedTuple):
         # Matrices with common axes pass them on to any blend; the scatter settles the rest.
         blend = np.sqrt(1.0 + np.arange(len(current))[:, None, None] // (len(current) // self.tied))
         guide = blend * _unit_trace(current) + 1e-10 * _unit_trace(scatter)
-        axes = np.linalg.eigh(np.nan_to_num(pool(guide, self.tied)))[1]
+        axes = _eigh(pool(guide, self.tied))[1]
         turned = axes.mT @ scatter @ axes
         for _round in range(self.rounds):
             spectra = self._volumes_and_shapes(diagonal(turned), totals, current)
             if not kernels.turn_common_axes(turned, 1 / spectra, axes, self.tied) > _TOLERANCE:
                 break
         return self._volumes_and_shapes(diagonal(turned), totals, current), axes
+
+
+def _eigh(matrices: Array) -> Any:
+    """A failed start's NaN must not stop the others."""
+    return np.linalg.eigh(np.where(np.isfinite(matrices), matrices, 0.0))
 
 
 def _volumes(matrices: Array) -> Any:
@@ -133,7 +138,7 @@ def widen(matrices: Array, floor: Array) -> tuple[Array, Array]:
         return np.maximum(matrices, floor**2), matrices <= floor**2
     unit = np.maximum(floor, 3e-6 * np.sqrt(np.abs(diagonal(matrices))))  # or rounding undoes it
     units = outer(unit, unit, matrices)
-    values, vectors = np.linalg.eigh(matrices / units)
+    values, vectors = _eigh(matrices / units)
     added = (vectors * np.maximum(1 - values, 0)[:, None, :]) @ vectors.mT
     return matrices + (added + added.mT) / 2 * units, (vectors**2 * (values <= 1)[:, None]).sum(
         axis=2

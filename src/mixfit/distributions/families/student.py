@@ -16,6 +16,8 @@ from ..base import Distribution
 from ..family import scipy_stats
 from .elliptical import Elliptical, Multivariate, Univariate
 
+_LEAST_DF = 0.01  # on tied rows, the likelihood grows without bound as df tends to 0
+
 
 class Student(Elliptical):
     """A normal whose precision each row multiplies by its own gamma-distributed weight u."""
@@ -73,7 +75,9 @@ class Student(Elliptical):
         expanded = step.rules.bold and not step.rules.floored and (own_volume or "df" in shared)
         part = self._moved(tuple(sums), sums[0] if expanded else totals, step)
         estimate = self._newton_df if step.rules.bold else self._textbook_df
-        part.__dict__["df"] = step.settle("df", estimate(step, *tail_sums)[:, None])
+        part.__dict__["df"] = step.settle(
+            "df", np.maximum(estimate(step, *tail_sums), _LEAST_DF)[:, None]
+        )
         return part
 
     def _textbook_df(self, step: Step, totals: Array, excess: Array, _: Array) -> Array:
