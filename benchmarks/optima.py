@@ -55,7 +55,8 @@ if __name__ == "__main__":
         case = cases.load(name)
         model, kind = case.model(blank=True), KINDS.get(case.spec["covariance"])
         ours = hits(case, [mf.fit(model, case.x, case.weights, rng=seed).loglik for seed in SEEDS])
-        if kind is None or family(model) not in (mf.Normal, mf.MultivariateNormal):
+        complete = isinstance(case.x, np.ndarray) and not np.isnan(case.x).any()
+        if not complete or kind is None or family(model) not in (mf.Normal, mf.MultivariateNormal):
             other.append(ours)
             continue
         with contextlib.redirect_stdout(io.StringIO()):

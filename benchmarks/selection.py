@@ -10,20 +10,23 @@ from workloads import elliptical
 
 import mixfit as mf
 
+PREAMBLE = "suppressMessages(library(mclust)); set.seed(0); x <- read.table(commandArgs(TRUE)[1])"
 MCLUST = """
-suppressMessages(library(mclust)); set.seed(0)
-x <- as.matrix(read.table(commandArgs(TRUE)[1]))
 times <- replicate(if (nrow(x) < 1000) 5 else 1, system.time(m <<- Mclust(x, verbose = FALSE))[3])
 cat(min(times), m$modelName, m$G, -m$bic)
 """
 
 
-def mclust(x):
+def run_r(script, x):
     with tempfile.NamedTemporaryFile() as file:
         np.savetxt(file.name, x)
-        seconds, code, k, bic = subprocess.check_output(
-            ["Rscript", "-e", MCLUST, file.name], text=True
+        return subprocess.check_output(
+            ["Rscript", "-e", PREAMBLE + script, file.name], text=True
         ).split()
+
+
+def mclust(x):
+    seconds, code, k, bic = run_r(MCLUST, x)
     return float(seconds), f"{code}, K={k}, {float(bic):.2f}"
 
 

@@ -57,18 +57,9 @@ def load(name, folder=FOLDER):
         np.array([row[column] for row in rows]) if column else None
         for column in (data["weight_column"], data["label_column"])
     )
+    x = mf.Intervals(*x.T) if data["kind"] == "interval" else x
     return Case(spec, x, None if weights is None else weights.astype(float), labels)
 
 
 def names(folder=FOLDER):
-    """The cases that mixfit has the families, covariance models and kind of data for."""
-
-    def supported(name):
-        case = load(name, folder)
-        try:
-            case.model()
-        except (AttributeError, ValueError):
-            return False
-        return case.spec["data"]["kind"] == "exact" and not np.isnan(case.x).any()
-
-    return list(filter(supported, sorted(path.stem for path in (folder / "cases").iterdir())))
+    return sorted(path.stem for path in (folder / "cases").iterdir())

@@ -63,7 +63,7 @@ def test_rows_of_weight_zero_are_not_there():
     ("x", "options", "message"),
     [
         ([1, np.inf, 3], {}, "inf in row 1"),
-        (np.r_[np.arange(500_000.0), np.nan], {}, "nan in row 500000"),
+        (np.r_[np.arange(500_000.0), -np.inf], {}, "inf in row 500000"),
         ([], {}, "empty"),
         (np.ones((2, 2, 2)), {}, "shape"),
         (FAITHFUL, {}, "1 column.* has 2"),

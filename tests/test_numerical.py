@@ -182,3 +182,65 @@ def test_check_component_passes_the_sound_and_names_the_fault():
     ]:
         with pytest.raises(AssertionError, match=message):
             check_component(faulty(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("start", "truth"),
+    [
+        (stats.gumbel_r(), stats.gumbel_r(-40, 1)),
+        (Gumbel(0, 1), stats.gumbel_r(-100, 1)),
+        (Gumbel(), stats.gumbel_r(3e-9, 1e-9)),
+        (stats.gompertz(1), stats.gompertz(0.01, scale=15)),
+        (stats.truncexpon(1, scale=10), stats.truncexpon(3, scale=2)),
+        (stats.truncexpon(20), stats.truncexpon(3, scale=2)),
+        (stats.nbinom(2.5, 0.5), stats.nbinom(10, 0.5)),
+        (stats.abs(stats.Normal()), stats.halfnorm(scale=3)),
+    ],
+    ids=[
+        "far",
+        "far own",
+        "tiny own",
+        "gompertz",
+        "slanted wall",
+        "slanted wall 2",
+        "nbinom",
+        "no parameters",
+    ],
+)
+def test_a_poor_start_still_beats_the_truth(start, truth):
+    x = truth.rvs(300, random_state=1)
+    assert (
+        mf.fit(start, x).loglik
+        > (truth.logpmf if hasattr(truth.dist, "pmf") else truth.logpdf)(x).sum()
+    )
+
+
+def test_a_fitted_new_style_variable_is_whole():
+    x = stats.skewnorm(6).rvs(300, random_state=0)
+    result = mf.fit(stats.make_distribution(stats.skewnorm)(a=1), x)
+    assert (result.model.to_scipy() * 1 + 0).logpdf(x).sum() == pytest.approx(result.loglik)
+    both = mf.from_scipy(stats.Mixture([stats.Normal(), stats.Normal(mu=2, sigma=1)]))
+    assert both == mf.Mixture([mf.Normal(0, 1), mf.Normal(2, 1)], [0.5, 0.5])
+
+
+def test_check_component_is_not_fooled_by_the_given_values():
+    class NoLogScale(Gumbel):
+        def logpdf(self, x):
+            return super().logpdf(x) + np.log(self.beta)
+
+    class ChangesItself(OwnNormal):
+        def m_step(self, x, weights):
+            vars(self).update(vars(super().m_step(x, weights)))
+            return self
+
+    for sound in (
+        Gumbel(1e4, 1),
+        Gumbel(100, 0.01),
+        mf.Poisson(1e6),
+        mf.NegativeBinomial(5e4, 1),
+        stats.zipf(1.5),
+    ):
+        check_component(sound)
+    for faulty, message in [(NoLogScale, "adds up"), (ChangesItself, "itself")]:
+        with pytest.raises(AssertionError, match=message):
+            check_component(faulty(0, 1))

@@ -26,8 +26,10 @@ def test_the_winners_are_mclusts(data, winner, bic):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_degenerate_and_failed_fits_are_shown_and_never_win(seed):
-    selection = mf.select(mf.Normal(), np.random.default_rng(seed).normal(size=300).round())
+@pytest.mark.parametrize("covariance", [None, "all"])
+def test_degenerate_and_failed_fits_are_shown_and_never_win(covariance, seed):
+    x = np.random.default_rng(seed).normal(size=300).round()
+    selection = mf.select(mf.Normal(), x, covariance=covariance)
     assert selection.best.model.weights.shape == (1,)
     assert {"degenerate", "failed"} <= {row["status"] for row in selection.table}
 

@@ -1,6 +1,7 @@
 """Finite mixture models by expectation-maximization, with any distribution as a component."""
 
 from . import datasets, testing
+from .data import Intervals
 from .distributions.base import Distribution
 from .distributions.families.angles import VonMises
 from .distributions.families.categorical import Categorical
@@ -20,7 +21,9 @@ from .em.stopping import Start, StopReason
 from .errors import ConvergenceWarning, DegenerateFitWarning, FitError
 from .fitting.fit import fit
 from .fitting.result import FitResult
+from .inference.likelihood_ratio import LikelihoodRatioTest, bootstrap_lrt
 from .inference.selection import Selection, select
+from .inference.uncertainty import StandardErrors, standard_errors
 from .stacks.parameters import Between, Positive, Real, Whole
 
 __version__ = "0.1.0"
@@ -47,8 +50,10 @@ __all__ = [
     "Gamma",
     "Geometric",
     "HardEM",
+    "Intervals",
     "InverseGaussian",
     "Laplace",
+    "LikelihoodRatioTest",
     "LogNormal",
     "Method",
     "Mixture",
@@ -64,6 +69,7 @@ __all__ = [
     "Rayleigh",
     "Real",
     "Selection",
+    "StandardErrors",
     "Start",
     "StochasticEM",
     "StopReason",
@@ -72,11 +78,13 @@ __all__ = [
     "VonMises",
     "Weibull",
     "Whole",
+    "bootstrap_lrt",
     "datasets",
     "e_step",
     "fit",
     "from_scipy",
     "m_step",
     "select",
+    "standard_errors",
     "testing",
 ]

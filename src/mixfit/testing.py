@@ -9,6 +9,7 @@ import numpy as np
 
 from .distributions.base import Distribution, Seed
 from .distributions.composite import adopt
+from .distributions.foreign import Foreign
 from .distributions.mixture import Mixture
 from .em.methods import ClassicEM
 from .em.steps import m_step
@@ -19,7 +20,6 @@ from .numerics import numerics
 
 __all__ = ["check_component"]
 
-_MISSING = (NotImplementedError, TypeError)  # what asking for an optional method raises
 _ROWS = 400
 
 
@@ -32,13 +32,10 @@ def check_component(component: Any, x: Any = None, *, rng: Seed = 0) -> None:
     frequencies. `x` is data typical of it, needed only if it is multivariate and cannot be sampled.
     """
     model, generator = adopt(component), np.random.default_rng(rng)
-    draws = None
-    with suppress(*_MISSING):
-        draws = model.sample(20_000, generator)
+    draws = _draws(model, generator)
     rows = draws if x is None else np.asarray(x)
     if rows is None or rows.size == len(rows):
-        grid, masses = _masses(model, np.zeros(1) if rows is None else rows.ravel())
-        _check_univariate(model, grid, masses, draws)
+        grid, masses = _check_univariate(model, draws)
         rows = generator.choice(grid, _ROWS, p=masses / masses.sum()) if rows is None else rows
     rows = rows[:_ROWS]
     _require(np.isfinite(model.logpdf(rows)).all(), "logpdf is not finite on its own data")
@@ -55,40 +52,55 @@ def _require(holds: Any, otherwise: str) -> None:
         raise AssertionError(otherwise)
 
 
-def _masses(model: Distribution, rows: Array) -> tuple[Array, Array]:
-    """Points that cover the support, and the probability that each stands for."""
-    if model.discrete:
-        grid = np.union1d(rows, np.arange(-1000, 100_000))
-        return grid, model.pdf(grid)
-    centre, spread = np.median(rows), rows.std() or 1.0
-    edges = np.union1d(rows, centre + 1e-6 * spread * np.sinh(np.linspace(-32, 32, 200_000)))
-    with suppress(*_MISSING):
-        edges = np.unique(edges.clip(*model.icdf([0.0, 1.0])))
+def _draws(model: Distribution, rng: np.random.Generator) -> Array | None:
+    with suppress(NotImplementedError):
+        return model.sample(20_000, rng)
+    return None
+
+
+def _masses(model: Distribution, rows: Array | None) -> tuple[Array, Array]:
+    """Points that cover the rows, or else the support, and the probability that each stands for."""
+    if rows is not None:
+        levels = np.quantile(rows, np.linspace(0.1, 0.9, 2001), method="inverted_cdf")
+        if model.discrete:
+            grid = np.union1d(
+                levels, np.arange(np.ceil(levels[0]), min(levels[-1], levels[0] + 1e7))
+            )
+            return grid, model.pdf(grid)
+        edges = np.unique(np.linspace(levels[:-1], levels[1:], 20))
+    elif model.discrete:
+        return (grid := np.arange(-1000.0, 1e6)), model.pdf(grid)
+    else:
+        edges = around_zero = 1e-12 * np.sinh(np.linspace(-60, 60, 400_000))
+        for _ in range(3):  # closes in on the mode
+            edges = np.unique(edges[np.argmax(model.logpdf(edges))] + around_zero)
     grid = (edges[1:] + edges[:-1]) / 2
     return grid, model.pdf(grid) * np.diff(edges)
 
 
-def _check_univariate(model: Distribution, grid: Array, masses: Array, draws: Array | None) -> None:
+def _check_univariate(model: Distribution, draws: Array | None) -> tuple[Array, Array]:
+    grid, masses = _masses(model, draws)
     cumulative = masses.cumsum()
-    _require(abs(cumulative[-1] - 1) < 5e-3, f"its density adds up to {cumulative[-1]:.4g}, not 1")
-    some = cumulative.searchsorted(np.linspace(0.02, 0.98, 25))
-    if draws is not None:
+    some = cumulative.searchsorted(np.linspace(0.02, 0.98, 25) * cumulative[-1])
+    gains = cumulative[some] - cumulative[some[0]]
+    if draws is None:
+        _require(
+            abs(cumulative[-1] - 1) < 0.01, f"its density adds up to {cumulative[-1]:.4g}, not 1"
+        )
+    else:
         seen = np.sort(draws.ravel()).searchsorted(grid[some], side="right") / len(draws)
-        _require(np.abs(seen - cumulative[some]).max() < 0.02, "sample disagrees with logpdf")
-    with suppress(*_MISSING):
-        _require(
-            np.abs(model.cdf(grid[some]) - cumulative[some]).max() < 5e-3,
-            "cdf disagrees with logpdf",
-        )
-        back = model.icdf(model.cdf(grid[some]) - 1e-12)
-        _require(
-            np.allclose(back, grid[some], atol=1e-6 * np.ptp(grid[some])),
-            "icdf does not invert cdf",
-        )
-    with suppress(*_MISSING):
-        if np.isfinite(model.variance()):
-            error = abs(masses @ grid / cumulative[-1] - model.mean())
-            _require(error <= 0.02 * model.variance() ** 0.5, "mean disagrees with logpdf")
+        _require(np.abs(seen - seen[0] - gains).max() < 0.02, "sample disagrees with logpdf")
+    with suppress(NotImplementedError):
+        cdf = model.cdf(grid[some])
+        _require(np.abs(cdf - cdf[0] - gains).max() < 5e-3, "cdf disagrees with logpdf")
+        _require(np.allclose(model.cdf(model.icdf(cdf - 1e-12)), cdf), "icdf does not invert cdf")
+    with suppress(NotImplementedError):
+        if draws is not None and np.isfinite(model.variance()):
+            _require(
+                abs(draws.mean() - model.mean()) <= 0.05 * model.variance() ** 0.5,
+                "mean disagrees with sample",
+            )
+    return grid, masses
 
 
 def _check_m_step(model: Distribution, rows: Array, rng: np.random.Generator) -> None:
@@ -100,9 +112,15 @@ def _check_m_step(model: Distribution, rows: Array, rng: np.random.Generator) ->
     weights = rng.integers(1, 3, len(rows)) * (1 + 3 * _is_low(rows))
     better = stepped(rows, weights)
     after = better.logpdf(rows)
-    _require(
-        np.array_equal(copy.copy(model).logpdf(rows), before), "m_step changed the component itself"
-    )
+    if isinstance(model, Foreign):  # a fit shields the caller from this, but only so far
+        own = copy.deepcopy(model.component)
+        own.m_step(rows, weights * 1.0)
+        _require(
+            np.array_equal(adopt(own).logpdf(rows), before), "m_step changed the component itself"
+        )
+        _require(not np.array_equal(after, before), "m_step changed nothing")
+    if rows.size == len(rows):  # a normalising constant can be right at the given values alone
+        _check_univariate(better, _draws(better, rng))
     _require(weights @ after > weights @ before - 1e-7, "m_step lowered the weighted likelihood")
     for other, message in [
         (

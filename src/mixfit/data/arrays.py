@@ -1,5 +1,6 @@
 """Checks on the arrays that users pass. None copies a numeric array."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -54,11 +55,18 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array:
     return weights
 
 
-def refuse_non_finite(x: Array, rows: Array) -> None:
-    """Name the first cell among `rows` that is NaN or infinite."""
-    for chunk in np.array_split(rows, 1 + len(rows) * x.shape[1] // 2**20):
-        for position, column in np.argwhere(~np.isfinite(x[chunk]))[:1]:
-            row = chunk[position]
+def chunks(x: Array, rows: Array | None) -> Iterator[tuple[Array, Array]]:
+    """Some row numbers and those rows at a time, so that no copy is large."""
+    rows = np.arange(len(x)) if rows is None else rows
+    for some in np.array_split(rows, 1 + len(rows) * x.shape[1] // 2**20):
+        yield some, x[some]
+
+
+def refuse_infinite(x: Array, rows: Array | None) -> None:
+    """Name the first cell among `rows` that is infinite."""
+    for numbers, chunk in chunks(x, rows):
+        for position, column in np.argwhere(np.isinf(chunk))[:1]:
+            row = numbers[position]
             raise ValueError(
                 f"x is {x[row, column]} in row {row}, column {column}; drop or correct that row"
             )

@@ -1,13 +1,14 @@
 """A block: as many rows as stay in cache, laid out for the kernels."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..kernels import LANES, Array, empty, transpose
-from .arrays import refuse_non_finite
+from .arrays import refuse_infinite
+from .form import Form, midpoints
 
 Columns = range | tuple[int, ...]
 
@@ -26,6 +27,10 @@ def _padded(weights: Array | float, n: int) -> Array:
 _unit_weights = lru_cache(maxsize=16)(lambda n: _padded(1.0, n))
 
 
+def _size(value: Any) -> int:
+    return sum(map(_size, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)
+
+
 class Allowance:
     """The bytes that one data set's blocks may still keep between passes."""
 
@@ -34,8 +39,7 @@ class Allowance:
 
     def grants(self, value: Any) -> bool:
         if self.left > 0:
-            arrays = value if isinstance(value, tuple) else (value,)
-            self.left -= sum(getattr(array, "nbytes", 0) for array in arrays)
+            self.left -= _size(value)
         return self.left > 0
 
 
@@ -43,9 +47,15 @@ class Block:
     """Rows `rows` of `x`, padded to whole lanes with copies of the last that have weight 0."""
 
     def __init__(
-        self, x: Array, rows: slice | Array, span: slice, weights: Array | None, keep: Allowance
+        self,
+        x: Array,
+        form: Form,
+        rows: slice | Array,
+        span: slice,
+        weights: Array | None,
+        keep: Allowance,
     ) -> None:
-        self._x, self._allowance = x, keep
+        self._x, self._form, self._allowance = x, form, keep
         self._kept: dict[object, Any] = {}
         self.rows = rows  # in the caller's array
         self.span = span  # among the rows in use
@@ -55,17 +65,30 @@ class Block:
         self.ones = _unit_weights(self.n)
 
     def columns(self, columns: Columns) -> Array:
-        """The `(columns, length)` matrix of doubles."""
-        matrix, finite = transpose(self._x[self.rows][:, indexer(columns)], self.length)
+        """The `(columns, length)` matrix of doubles. Intervals appear as their midpoints."""
+        rows = self._x[self.rows]
+        rows = midpoints(rows) if self._form.intervals else rows[:, indexer(columns)]
+        matrix, finite = transpose(rows, self.length)
         if not finite:
-            refuse_non_finite(self._x, np.r_[self.rows])
+            refuse_infinite(self._x, np.r_[self.rows])
         return matrix
 
-    def features(self, kind: object, columns: Columns, compute: Callable[[Array], Any]) -> Any:
-        """`compute(self.columns(columns))`, kept for the next pass while memory allows."""
+    def ends(self) -> Array:
+        """The `(2, length)` ends of intervals."""
+        return transpose(self._x[self.rows], self.length)[0]
+
+    @cached_property
+    def labels(self) -> Array | None:
+        labels = self._form.labels
+        return (
+            None if labels is None else np.pad(labels[self.rows], (0, self.length - self.n), "edge")
+        )
+
+    def features(self, kind: object, columns: Columns, compute: Callable[["Block"], Any]) -> Any:
+        """`compute(self)`, kept for the next pass while memory allows."""
         features = self._kept.get((kind, columns))
         if features is None:
-            features = compute(self.columns(columns))
+            features = compute(self)
             if self._allowance.grants(features):
                 self._kept[kind, columns] = features
         return features

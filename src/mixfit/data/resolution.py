@@ -19,6 +19,7 @@ class Resolution:
     def __init__(self, sample: Array) -> None:
         self._sorted = np.sort(sample)
         self.least: Array = self._sorted[:, 0]
+        self.greatest: Array = self._sorted[:, -1]
         size = np.abs(self._sorted)
         gaps = self._sorted[:, 1:] - self._sorted[:, :-1]
         self._is_gap = gaps > _ROUNDING * size[:, 1:]
@@ -28,6 +29,10 @@ class Resolution:
         self._rounding = _ROUNDING / 2 * size.min(axis=1)
         self.tie: Array = np.where(self.constant, 1e-150, 1e-4 * self.grid) + self._rounding
         """A spread this small can only come from tied values."""
+
+    @cached_property
+    def spread(self) -> Array:
+        return np.asarray(self._sorted.std(axis=1))
 
     @cached_property
     def fine(self) -> Array:

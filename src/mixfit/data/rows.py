@@ -8,8 +8,9 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 
 from ..kernels import Array, merge_repeats
-from .arrays import as_matrix, as_weights, refuse_non_finite
+from .arrays import as_matrix, as_weights, chunks, refuse_infinite
 from .blocks import Allowance, Block, Columns, indexer
+from .form import COMPLETE, Form, Intervals, as_labels, midpoints, read, truncated
 from .resolution import Resolution
 from .threads import map_and_add
 
@@ -36,13 +37,15 @@ class Data:
     def __init__(
         self,
         x: Array,
+        form: Form = COMPLETE,
         index: Array | None = None,
         weights: Array | None = None,
         unit: float = 1.0,
         keep: bool = True,
     ) -> None:
         self.x, self.index, self.weights, self.unit, self.keep = x, index, weights, unit, keep
-        self.n, self.d = len(x if index is None else index), x.shape[1]
+        self.n, self.d = len(x if index is None else index), 1 if form.intervals else x.shape[1]
+        self.form = form
         self.total = float(self.n if weights is None else weights.sum())
         self.unit_scale = min(self.total / self.n, 1.0)
         """Tolerances shrink by this, so that tiny weights do not end a fit early."""
@@ -52,23 +55,54 @@ class Data:
     @classmethod
     def of(cls, x: Any, sample_weight: Any = None, keep: bool = True) -> Self:
         """Validate what a user passed, and leave out the rows of weight 0."""
-        matrix = as_matrix(x)
         if sample_weight is None:
-            return cls(matrix, keep=keep)
-        weights = as_weights(sample_weight, len(matrix))
+            return cls(*read(x, None), keep=keep)
+        weights = as_weights(sample_weight, len(x if isinstance(x, Intervals) else as_matrix(x)))
         index = None if weights.all() else np.flatnonzero(weights)
         weights = weights if index is None else weights[index]
-        return cls(matrix, index, weights, float(weights.min()), keep)
+        return cls(*read(x, index), index, weights, float(weights.min()), keep)
+
+    @classmethod
+    def for_fit(cls, x: Any, sample_weight: Any, labels: Any, truncation: Any) -> "Data":
+        """With labels and truncation, and without the rows that say nothing."""
+        data = cls.of(x, sample_weight)
+        if data.form is COMPLETE and labels is None and truncation is None:
+            return data
+        matrix, form = data.x, data.form
+        for column in () if form.fillers is None else np.flatnonzero(np.isnan(form.fillers))[:1]:
+            raise ValueError(f"column {column} has no observed value; drop it")
+        if truncation is not None:
+            matrix, form = truncated(matrix, form, truncation, data.index)
+        if labels is not None:
+            form = form._replace(labels=as_labels(labels, len(matrix)))
+        everything = (form.window or (-np.inf, np.inf)) if form.intervals else np.nan
+        silent = np.concatenate(
+            [
+                np.isclose(c, everything, 0, 0, equal_nan=True).all(axis=1)
+                for _, c in chunks(matrix, data.index)
+            ]
+        )
+        if form.labels is not None:
+            silent &= form.labels[data.row_numbers(np.arange(data.n))] < 0
+        data = cls(matrix, form, data.index, data.weights, data.unit)
+        if silent.all():
+            raise ValueError("no row of x has anything observed")
+        kept = np.flatnonzero(~silent)
+        return (
+            data.subset(kept, data.weights if data.weights is None else data.weights[kept])
+            if silent.any()
+            else data
+        )
 
     def merged(self) -> "Data":
         """The same data with each repeated row once, if there are many."""
-        if self.n < _WORTH_MERGING:
+        if self.n < _WORTH_MERGING or self.form.labels is not None:
             return self
         weights = np.empty(0) if self.weights is None else self.weights
         if self.index is not None:
-            weights = np.bincount(self.index, weights, len(self.x))
+            weights = np.bincount(self.index, self.row_weights(), len(self.x))
         index, totals = merge_repeats(self.x, weights)
-        return Data(self.x, index, totals, self.unit) if len(index) else self
+        return Data(self.x, self.form, index, totals, self.unit) if len(index) else self
 
     def count_distinct(self, enough: int) -> int:
         """The number of distinct rows, or `enough` as soon as that many are seen."""
@@ -87,7 +121,7 @@ class Data:
 
     def subset(self, positions: Array, weights: Array | None = None) -> "Data":
         unit = 1.0 if weights is None else float(weights.min())
-        return Data(self.x, self.row_numbers(positions), weights, unit)
+        return Data(self.x, self.form, self.row_numbers(positions), weights, unit)
 
     def blocks(self, width: int) -> list[Block]:
         """Equal blocks for a model that keeps `width` numbers a row.
@@ -110,9 +144,23 @@ class Data:
         """All the rows as one block."""
         return self._block(slice(0, self.n), Allowance(2**62))
 
+    @cached_property
+    def outside(self) -> Block:
+        """Intervals: those outside the truncation window, and last the window itself."""
+        low, high = self.form.window or (-np.inf, np.inf)
+        ends = [(a, b) for a, b in [(-np.inf, low), (high, np.inf), (low, high)] if a < b]
+        return Data(np.array(ends), Form(intervals=True)).whole
+
     def _block(self, span: slice, keep: Allowance) -> Block:
         rows = span if self.index is None else self.index[span]
-        return Block(self.x, rows, span, None if self.weights is None else self.weights[span], keep)
+        return Block(
+            self.x,
+            self.form,
+            rows,
+            span,
+            None if self.weights is None else self.weights[span],
+            keep,
+        )
 
     def map(self, function: Callable[[Block], Any], width: int, threads: int) -> Any:
         """The sum of `function(block)` over all blocks."""
@@ -121,11 +169,12 @@ class Data:
     def values(self, columns: Columns, step: int = 1) -> Array:
         """Every `step`th row of some columns, as `(columns, rows)` doubles."""
         rows = slice(None, None, step) if self.index is None else self.index[::step]
-        values = (
-            self.x[:, indexer(columns)][rows] if step == 1 else self.x[rows][:, indexer(columns)]
-        )
+        if self.form.intervals:
+            return midpoints(self.x[rows]).T
+        chosen = indexer(columns)
+        values = self.x[:, chosen][rows] if step == 1 else self.x[rows][:, chosen]
         if not np.isfinite(values).all():
-            refuse_non_finite(self.x, self.row_numbers(np.arange(self.n)))
+            refuse_infinite(self.x, self.index)
         return np.array(values.T, float, order="C")
 
     def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:
@@ -139,13 +188,19 @@ class Data:
 
         def count() -> tuple[Array, Array]:
             values = self.values(range(column, column + 1))[0]
-            levels, counts = np.unique(values, return_counts=True)
-            return levels, counts if self.weights is None else np.bincount(
-                levels.searchsorted(values), self.weights
-            )
+            seen = ~np.isnan(values) if column in self.form.gaps else slice(None)
+            levels, counts = np.unique(values[seen], return_counts=True)
+            if self.weights is None:
+                return levels, counts
+            return levels, np.bincount(levels.searchsorted(values[seen]), self.weights[seen])
 
         return self.derived(("levels", column), count)
 
     def resolution(self, columns: Columns) -> Resolution:
-        step = -(-self.n // _RESOLUTION_ROWS)
-        return self.derived(("resolution", columns), lambda: Resolution(self.values(columns, step)))
+        def measure() -> Resolution:
+            sample = self.values(columns, -(-self.n // _RESOLUTION_ROWS))
+            if self.form.fillers is not None:
+                sample = np.where(np.isnan(sample), self.form.fillers[list(columns), None], sample)
+            return Resolution(sample)
+
+        return self.derived(("resolution", columns), measure)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..data import Block, Columns, Data, all_threads, as_numbers
+from ..data import COMPLETE, Block, Columns, Data, Form, Intervals, all_threads, as_numbers
 from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.slot import Place
@@ -128,9 +128,24 @@ class Distribution(Value):
         known = as_numbers(list(values.values()), "values").astype(float)
         if len(columns) == self._width or known.ndim > 1 or not np.isfinite(known).all():
             raise ValueError("condition needs a finite number for some columns, but not for all")
-        if self._marginal(columns).logpdf(known[None])[0] == -np.inf:
+        if self._marginal(sorted(columns)).logpdf([known[np.argsort(columns)]])[0] == -np.inf:
             raise ValueError(f"cannot condition on {dict(values)}, which is impossible")
         return self._condition(dict(sorted(zip(columns, known.tolist(), strict=True))))._released()
+
+    @numerics()
+    def impute(self, x: Any, *, draw: bool = False, rng: Seed = 0) -> Array:
+        """A copy of `x` with each NaN replaced by its conditional mean given the rest of its row.
+
+        A `Categorical` column gets its most probable level. With `draw`, cells are drawn instead.
+        """
+        from .composite import adopt
+        from .imputation import impute
+
+        self.logpdf(x := as_numbers(x, "x"))  # which checks it
+        rows = self._rows(x)[0].x.astype(float)
+        return impute(adopt(self), rows, np.random.default_rng(rng) if draw else None).reshape(
+            x.shape
+        )
 
     def to_scipy(self) -> Any:
         """The same distribution as a frozen one of `scipy.stats`."""
@@ -151,7 +166,7 @@ class Distribution(Value):
     @property
     def _width(self) -> int | None:
         """The number of columns, if it is known yet."""
-        return 1
+        return int(getattr(self, "dim", 1))
 
     @property
     def _complete(self) -> bool:
@@ -193,6 +208,10 @@ class Distribution(Value):
 
     def _condition(self, values: dict[int, float]) -> "Distribution":
         raise TypeError(f"the columns of a {self._name} cannot be taken apart")
+
+    def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
+        """Rows whose values, where `x` has NaN, are conditional means or draws."""
+        raise NotImplementedError
 
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         """With what the data say of its structure: the dimension, the categories.
@@ -243,6 +262,8 @@ class Distribution(Value):
     def _rows(self, x: Any) -> tuple[Data, bool]:
         """The data, and whether they are one observation given without an axis for rows."""
         self._require_values()
+        if isinstance(x, Intervals):
+            return Data.of(x, keep=False), False
         x = as_numbers(x, "x")
         single = x.ndim == 0 or (x.ndim == 1 and len(x) == self._width != 1)
         return Data.of(x.reshape(1, -1) if single else x, keep=False), single
@@ -256,14 +277,17 @@ class Distribution(Value):
 
     @cached_property
     def _layout(self) -> Layout:
-        from .composite import adopt  # a user's subclass is stacked through a stand-in
-
-        model = adopt(self)
-        return Layout(model, model._width or 1)
+        return self._layout_of(self._width or 1, COMPLETE)
 
     def _layout_for(self, data: Data) -> Layout:
         self._check_width(data)
-        return self._layout if self._width else Layout(self, data.d)
+        usual = self._width and data.form is COMPLETE
+        return self._layout if usual else self._layout_of(data.d, data.form)
+
+    def _layout_of(self, n_columns: int, form: Form) -> Layout:
+        from .composite import adopt  # a user's subclass is stacked through a stand-in
+
+        return Layout(adopt(self), n_columns, form)
 
 
 @numerics()

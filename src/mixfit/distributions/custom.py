@@ -24,13 +24,12 @@ class Custom(Pointwise):
     def __reduce__(self) -> tuple[Any, ...]:
         return stand_in_for, (self._released(),)
 
-    @property
-    def _width(self) -> int:
-        return int(getattr(self._source, "dim", 1))
-
     def _logpdf(self, x: Array) -> Array:
+        return self._each("logpdf", x)
+
+    def _each(self, method: str, x: Array) -> Array:
         values = np.broadcast_arrays(*(self.__dict__[name][..., 0] for name in self._parameters))
-        table, x = np.full((*values[0].shape, len(x)), -np.inf), x.view()
+        table, x = np.full((*values[0].shape, len(x)), np.nan), x.view()
         x.flags.writeable = False
         valid = np.all(
             [p.admits(v) for p, v in zip(self._parameters.values(), values, strict=True)], axis=0
@@ -38,7 +37,7 @@ class Custom(Pointwise):
         for index in zip(*np.nonzero(valid), strict=True):
             instance = self._released()
             instance.__dict__.update(zip(self._parameters, [v[index] for v in values], strict=True))
-            table[index] = call(instance.logpdf, x, one_per_row=True)
+            table[index] = call(getattr(instance, method), x, one_per_row=True)
         return table
 
     def _moments(self) -> tuple[Any, Any]:
@@ -46,6 +45,20 @@ class Custom(Pointwise):
 
     def _cdf(self, x: Array) -> Any:
         return self._released().cdf(x)
+
+    def _require_intervals(self) -> None:
+        if self._source.cdf is Distribution.cdf or self._width != 1:
+            raise TypeError(
+                f"for intervals or truncation, {self._name} needs a method cdf(self, x)"
+            )
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        finite = np.where(np.isfinite(x), x, 0.0)
+        cdf = self._with(**{n: self.__dict__[n][..., None] for n in self._parameters})._each(
+            "cdf", finite
+        )[:, 0]
+        # Too near 1, its complement has no digits left, and the density must tell.
+        return np.log(cdf), np.log(np.where(cdf < 1 - 1e-11, 1 - cdf, 0.0))
 
     def _icdf(self, q: Array) -> Any:
         return self._released().icdf(q)
@@ -66,7 +79,12 @@ def _family_for(source: type[Distribution]) -> type[Custom]:
     return type(
         source.__name__,
         (Custom, base),
-        {**source._attributes, "_source": source, "discrete": discrete},
+        {
+            **source._attributes,
+            "_source": source,
+            "discrete": discrete,
+            "dim": getattr(source, "dim", 1),
+        },
     )
 
 

@@ -27,8 +27,33 @@ def scipy_stats() -> Any:
 class Family(Part, Distribution):
     """A distribution that is not made of others. One class serves as a value and as a stack."""
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "logpdf" in vars(cls):
+            raise TypeError("a fit would ignore this logpdf: subclass mixfit.Distribution instead")
+
     def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
         return Leaf(layout.add([[member] for member in members], place))
+
+    def _sf(self, x: Array) -> Any:
+        """P(X > x), without subtracting from 1 where the family can."""
+        return 1 - self._cdf(x)
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        return np.log(self._cdf(x)), np.log(self._sf(x))
+
+    def _require_intervals(self) -> None:
+        if self._multivariate:
+            raise TypeError(
+                f"intervals and truncation need univariate components, not {self._name}"
+            )
+
+    def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
+        if rng is not None:
+            return self._draw(len(x), rng).reshape(x.shape)
+        mean = self._moments()[0]
+        centre = mean if np.isfinite(mean).all() else self._icdf(np.array(0.5))  # it has no mean
+        return np.broadcast_to(centre, x.shape)
 
     def _rank(self, n_columns: int) -> int:
         return 0 if self.discrete else n_columns

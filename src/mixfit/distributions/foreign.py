@@ -18,6 +18,10 @@ from .family import Family
 _ONE_AT_A_TIME = threading.RLock()  # users' code need not be thread-safe
 
 
+class UnsupportedError(NotImplementedError, TypeError):
+    """A user's component lacks an optional member."""
+
+
 def call(method: Any, x: Array, *rest: Array, one_per_row: bool = False) -> Any:
     """Call a user's method. If it raises, only the start that it was called for fails."""
     name = getattr(method, "__qualname__", "a component's method")
@@ -85,9 +89,17 @@ class Foreign(Family):
     def _rows_needed(self, n_columns: int) -> int:
         return 0
 
+    def _require_intervals(self) -> None:
+        raise TypeError(
+            f"{self._name}.m_step takes exact rows, not intervals or truncated data: "
+            "subclass mixfit.Distribution with logpdf and cdf instead"
+        )
+
     def _ask(self, component: Any, name: str, purpose: str) -> Any:
         if not hasattr(component, name):
-            raise TypeError(f"give {self._name} an attribute `{name}`, which {purpose} needs")
+            raise UnsupportedError(
+                f"give {self._name} an attribute `{name}`, which {purpose} needs"
+            )
         return getattr(component, name)
 
     def _count(self, name: str) -> float:

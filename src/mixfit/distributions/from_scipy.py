@@ -91,6 +91,12 @@ def from_scipy(distribution: Any, free: Iterable[str] | None = None) -> Distribu
             build(distribution),
             [o for n, o in names.items() if chosen is not None and n not in chosen],
         )
+    if type(distribution).__name__ == "Mixture":
+        from .mixture import Mixture  # which adopts its components through this module
+
+        return Mixture(
+            [from_scipy(part, free) for part in distribution.components], distribution.weights
+        )
     description = describe(distribution)
     _check_names(chosen, description.values)
     return _native(description, chosen) or wrap(

@@ -45,7 +45,8 @@ class Mixture(Composite):
     weights
         Equal if left out.
     covariance
-        For normal or t components: "full", "diag", "tied" or "spherical".
+        For normal or t components: "full", "diag",
+        "tied", "spherical", or a code from "EII" to "VVV".
     shared
         Names of parameters that have one value in all the components.
     fixed
@@ -131,7 +132,7 @@ class Mixture(Composite):
 
         map_once(fill, data, stack.layout)
         if impossible:
-            rest = Data(data.x, np.concatenate(impossible), keep=False)
+            rest = Data(data.x, data.form, np.concatenate(impossible), keep=False)
             map_once(lambda block: fill(block, lenient=True), rest, stack.layout)
         return out[0] if single else out
 
@@ -163,7 +164,9 @@ class Mixture(Composite):
     def _moments(self) -> tuple[Any, Any]:
         moments = [(weight, *component._moments()) for weight, component in self._present]
         mean = sum(weight * centre for weight, centre, _ in moments)
-        return mean, sum(w * (variance + (centre - mean) ** 2) for w, centre, variance in moments)
+        between = sum(weight * (centre - mean) ** 2 for weight, centre, _ in moments)
+        within = sum(weight * variance for weight, _, variance in moments)
+        return mean, np.where(within == np.inf, np.inf, within + between)
 
     def _cdf(self, x: Array) -> Any:
         present = self._present  # the division makes the top exactly 1
@@ -172,7 +175,15 @@ class Mixture(Composite):
     def _icdf(self, q: Array) -> Any:
         quantiles = np.array([component._icdf(q) for _, component in self._present], float)
         low, high = quantiles.min(axis=0), quantiles.max(axis=0)
-        return np.where(q == 1, high, invert_cdf(self._cdf, q, low, high))
+        return np.select([q == 0, q == 1], [low, high], invert_cdf(self._cdf, q, low, high))
+
+    def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
+        shares, filled = self.predict_proba(x), np.zeros(x.shape)
+        shares = shares if rng is None else rng.multinomial(1, shares)
+        for share, component in zip(shares.T, self._children, strict=True):
+            if (rows := np.flatnonzero(share)).size:
+                filled[rows] += share[rows, None] * component._imputed(x[rows], rng)
+        return filled
 
     def _marginal(self, columns: list[int]) -> "Mixture":
         return Mixture([component._marginal(columns) for component in self._children], self.weights)

@@ -1,5 +1,6 @@
 """Families that have only a log-density. Newton's method does their M-step."""
 
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, Self
 
@@ -33,11 +34,14 @@ class Pointwise(Family):
         choices = []
         for name, parameter in self._parameters.items():
             current = self.__dict__[name]
-            suggested = parameter.suggestions(mean, spread)
+            by_column = [
+                parameter.suggestions(mean[:, [j]], spread[:, [j]]) for j in range(mean.shape[1])
+            ]
+            suggested = [value for values in zip(*by_column, strict=True) for value in values]
             choices.append(
                 [current, *(np.where(parameter.admits(v), v, current) for v in suggested)]
             )
-        while np.prod([len(choice) for choice in choices]) > 100:
+        while np.prod([len(choice) for choice in choices]) > 200:
             max(choices, key=len).pop()
         return [dict(zip(self._parameters, values, strict=True)) for values in product(*choices)]
 
@@ -59,45 +63,58 @@ class Continuous(Pointwise):
         return features[0] if len(features) == 1 else features.T
 
     def _log_density(self, features: Array, out: Array) -> Array:
-        out[:] = self._table(self._rows_of(features))[:, 0]
-        return out > -np.inf
+        table = self._table(self._rows_of(features))[:, 0]
+        out[:] = table
+        return table
 
     def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
-        return kernels.diagonal_moments(features[:1], np.zeros((len(weights), 1)), weights * memo)
+        weights, origin = _where_possible(weights, memo), np.zeros((len(weights), len(features)))
+        loglik = kernels.row_sums(
+            weights * np.where(weights > 0, 0.0 if memo is None else memo, 0.0)
+        )
+        return *kernels.diagonal_moments(features, origin, weights)[:2], loglik
 
     def _loglik(self, step: Step, trial: Self, lowest: float = -np.inf) -> Any:
-        def weighted(features: Array, weights: Array, possible: Any) -> Any:
-            weights = weights if possible is None else weights * possible
+        def weighted(features: Array, weights: Array, memo: Any) -> Any:
+            weights = _where_possible(weights, memo)
             table = np.maximum(trial._table(self._rows_of(features))[..., 0, :], lowest)
             return (np.where(weights > 0, table, 0.0) * weights).sum(axis=-1, keepdims=True)
 
         return step.revisit(weighted)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
-        totals, mean = statistics[0], np.nan_to_num(statistics[1] / statistics[0])
-        spread = self._spread_about(mean, step)
-        step.hold(~(spread > step.floor[0]) & (totals > 0) & (step.n_columns == 1))
-        return maximize(self, lambda trial: self._loglik(step, trial), totals, step, reach=spread)
+        totals, (mean, spread) = statistics[0], _mean_and_spread(statistics, step)
+        step.hold(~(spread > step.floor).any(axis=1, keepdims=True) & (totals > 0))
+        # Far from the rows, Newton's steps are short and its differences overflow.
+        width = np.log(np.maximum(spread, step.floor)).sum(axis=1, keepdims=True)
+        far = (statistics[2] < -totals * (width + 20 * step.n_columns)) & (totals > 0)
+        start = self._guessed(mean, spread, step) if far.any() else self
+        reach = np.maximum(spread, step.floor).max(axis=1, keepdims=True)
+        return maximize(start, lambda trial: self._loglik(step, trial), totals, step, reach=reach)
 
-    def _spread_about(self, mean: Array, step: Step) -> Array:
-        def moments(features: Array, weights: Array, possible: Any) -> Statistics:
-            return kernels.diagonal_moments(
-                features[:1], mean, weights if possible is None else weights * possible
-            )
-
-        totals, first, second = step.revisit(moments)
-        return np.sqrt(np.nan_to_num(np.maximum(second / totals - (first / totals) ** 2, 0.0)))  # type: ignore[no-any-return]
+    def _guessed(self, mean: Array, spread: Array, step: Step) -> Self:
+        loglik = partial(self._loglik, step, lowest=_IMPOSSIBLE)
+        return self._best_guess(loglik, mean, np.maximum(spread, step.floor), step)
 
     def _start(self, features: Array, weights: Array, step: Step) -> Self:
-        statistics = self._statistics(features, weights, True)
-        mean = np.nan_to_num(statistics[1] / statistics[0])
-        spread = np.maximum(self._spread_about(mean, step), step.floor[0])
-        guess = self._best_guess(
-            lambda trial: self._loglik(step, trial, _IMPOSSIBLE), mean, spread, step
+        guess = self._guessed(
+            *_mean_and_spread(self._statistics(features, weights, None), step), step
         )
-        possible = guess._log_density(features, kernels.empty(*weights.shape))
-        step.revisit = lambda function: function(features, weights, possible)
-        return guess._update(guess._statistics(features, weights, possible), step)
+        table = guess._log_density(features, kernels.empty(*weights.shape))
+        step.revisit = lambda function: function(features, weights, table)
+        return guess._update(guess._statistics(features, weights, table), step)
+
+
+def _where_possible(weights: Array, log_density: Array | None) -> Array:
+    return weights if log_density is None else weights * (log_density > -np.inf)
+
+
+def _mean_and_spread(statistics: Statistics, step: Step) -> tuple[Array, Array]:
+    mean = np.nan_to_num(statistics[1] / statistics[0])
+    totals, first, second = step.revisit(
+        lambda x, weights, memo: kernels.diagonal_moments(x, mean, _where_possible(weights, memo))
+    )
+    return mean, np.sqrt(np.nan_to_num(np.maximum(second / totals - (first / totals) ** 2, 0.0)))
 
 
 class Tally(NamedTuple):

@@ -72,14 +72,14 @@ class Product(Composite):
         children: list[tuple[list[int], Node]] = []
         for positions in self._groups():
             first = self._children[positions[0]]
+            apart = positions
             if isinstance(first, Family) and first._columnwise and not first._multivariate:
-                columns = _compact([spans[i][0] for i in positions])
-                cells: Any = [[member._children[i] for i in positions] for member in members]
-                children.append(
-                    (positions, Leaf(layout.add(cells, place._replace(columns=columns))))
-                )
-                continue
-            for i in positions:
+                apart = [i for i in positions if spans[i][0] in layout.form.gaps]
+                if together := [i for i in positions if spans[i][0] not in layout.form.gaps]:
+                    joint = place._replace(columns=_compact([spans[i][0] for i in together]))
+                    cells: Any = [[member._children[i] for i in together] for member in members]
+                    children.append((together, Leaf(layout.add(cells, joint))))
+            for i in apart:
                 like = [member._children[i] for member in members]
                 children.append(
                     ([i], like[0]._node(like, place._replace(columns=spans[i]), layout))
@@ -95,6 +95,13 @@ class Product(Composite):
             return fitted
         pairs = zip(self._children, fitted._children, strict=True)
         return fitted._rebuilt([factor._ordered(its_fit) for factor, its_fit in pairs])
+
+    def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
+        filled = x.copy()
+        for factor, span in zip(self._children, self._spans(range(x.shape[1])), strict=True):
+            if np.isnan(own := x[:, list(span)]).any():
+                filled[:, list(span)] = factor._imputed(own, rng)
+        return filled
 
     def _marginal(self, columns: list[int]) -> Distribution:
         spans = self._spans(range(self._width or 0))

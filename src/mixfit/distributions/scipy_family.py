@@ -3,7 +3,6 @@
 SciPy publishes no parameter domains, so this file, and no other, reads its private attributes.
 """
 
-import copy
 import math
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -47,17 +46,27 @@ class Modern(Classic):
     """A new-style random variable, which is copied to give it other values."""
 
     def build(self, values: dict[str, Any]) -> Any:
-        variable = copy.copy(self.generator)
-        variable._update_parameters(**values)
-        return variable
+        return _updated(self.generator, values)
 
     def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
-        return getattr(self.build(values), {"ppf": "icdf", "var": "variance"}.get(method, method))(
-            *arguments
-        )
+        return getattr(
+            self.build(values),
+            {"ppf": "icdf", "var": "variance", "logsf": "logccdf"}.get(method, method),
+        )(*arguments)
 
     def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
         return self.build(values).sample(n, rng=rng)
+
+
+def _updated(variable: Any, values: dict[str, Any]) -> Any:
+    """A copy with other values, and likewise the variable that it transforms."""
+    twin = object.__new__(type(variable))
+    vars(twin).update(vars(variable))
+    if hasattr(variable, "_dist"):
+        twin._dist = _updated(variable._dist, values)
+    own = getattr(variable._parameterization, "parameters", {})
+    twin._update_parameters(**{name: value for name, value in values.items() if name in own})
+    return twin
 
 
 class Description(NamedTuple):
@@ -86,6 +95,8 @@ def describe(distribution: Any) -> Description:
         source, values, domains = _read_modern(distribution)
     else:
         raise TypeError(f"expected a univariate SciPy distribution, not {type(distribution)}")
+    if source.name == "nbinom" and np.any(values["n"] % 1):  # a shape, though SciPy calls it whole
+        domains["n"] = Domain(0.0)
     if any(np.ndim(value) for value in values.values()) or np.isnan(distribution.support()).any():
         raise ValueError(
             f"SciPy's {source.name} needs one valid number for each parameter: {values}"
@@ -94,6 +105,8 @@ def describe(distribution: Any) -> Description:
         name for name, domain in domains.items() if not domain.integer and np.isfinite(values[name])
     }
     free -= {"lb", "ub"} | ({"loc", "scale"} if "sigma" in values else set())  # cuts; duplicates
+    if source.name == "vonmises":  # its density repeats, so a narrower turn would only gain mass
+        free.discard("scale")
     if np.isfinite(distribution.support()).any():
         free.discard("loc")
     values = {
@@ -130,7 +143,8 @@ def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Doma
         type(variable).__name__ if hasattr(variable, "_dist") else str(variable).partition("(")[0]
     )
     key = id(variable) if hasattr(variable, "_dist") else type(variable)
-    if not (discrete or hasattr(variable, "_dist") or name == "Uniform"):
+    transformed = hasattr(variable, "_dist") and bool(variable._parameters)
+    if not (discrete or transformed or name == "Uniform"):
         variable = 1.0 * variable + 0.0  # which gives it a location and a scale
     domains = {}
     for parameter_name, parameter in getattr(variable._parameterization, "parameters", {}).items():
@@ -138,7 +152,9 @@ def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Doma
         low, high = (
             float(end) if isinstance(end, int | float | np.number) else far for end, far in ends
         )
-        domains[parameter_name] = Domain(low, high, "Integer" in type(parameter.domain).__name__)
+        ordinal = name.startswith("OrderStatistic") and parameter_name in ("r", "n")
+        integer = ordinal or "Integer" in type(parameter.domain).__name__
+        domains[parameter_name] = Domain(low, high, integer)
     values = {parameter_name: variable._parameters[parameter_name] for parameter_name in domains}
     if "scale" in values:
         domains["scale"] = Domain(0.0) if np.all(values["scale"] > 0) else Domain(high=0.0)
@@ -166,6 +182,11 @@ class SciPyFamily(Pointwise):
 
     def _cdf(self, x: Array) -> Any:
         return self._source.ask("cdf", self._values, x)
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        return self._source.ask("logcdf", self._values, x), self._source.ask(
+            "logsf", self._values, x
+        )
 
     def _icdf(self, q: Array) -> Any:
         return self._source.ask("ppf", self._values, q)

@@ -22,6 +22,8 @@ def count_flaws(at: Pass, collapsed: Array) -> Array:
     flaws = collapsed.astype(float)
     for slot, part, totals in _components(at):
         rows = totals / at.engine.data.unit
+        if (tied := _on_ties_together(slot, part, at.engine.data)) is not None:
+            flaws += tied.any(axis=1).reshape(-1, len(flaws)).any(axis=0)
         if rows.min() < 4 * slot.rows_needed + 0.5:
             flaws += (
                 _thinly_held(slot, part, rows, at.engine.data).reshape(-1, len(flaws)).sum(axis=0)
@@ -52,6 +54,21 @@ def _thinly_held(slot: Slot, part: Part, rows: Array, data: Data) -> Array:
         thin |= flat & (rows < 4 * slot.rows_needed) & ~data.resolution(slot.columns).constant.any()
     return np.asarray(
         thin & (rows > 0.5) & slot.estimates_spread.repeat(len(rows) // len(slot.members))
+    )
+
+
+def _on_ties_together(slot: Slot, part: Part, data: Data) -> Array | None:
+    """`(M, columns)`: where components that pool their spread sit on a rounded column's values.
+
+    One of them that straddles two values keeps the spread above 0, but it is a collapse.
+    """
+    if not (slot.pools_spread and slot.estimates_spread.any()) or data.form.intervals:
+        return None
+    resolution, narrowest = data.resolution(slot.columns), part._narrowest
+    return (
+        None
+        if narrowest is None
+        else narrowest < np.minimum(0.4 * resolution.grid, resolution.spread / 2)
     )
 
 
@@ -97,6 +114,8 @@ def collapses(at: Pass) -> Iterator[Collapse]:
     ):
         rows = statistics[0][:, 0] / data.unit
         narrow = np.zeros((len(rows), 1)) if step.collapsed is None else step.collapsed
+        if not narrow.any() and (tied := _on_ties_together(slot, part, data)) is not None:
+            narrow = tied
         thin = slot.constraints.mixed and _thinly_held(slot, part, rows, data)
         for member in np.flatnonzero(thin | narrow.any(axis=1)).tolist():
             yield Collapse(slot, member, rows[member], narrow[member])
@@ -109,7 +128,7 @@ def isolates_points(engine: Engine, collapsed: Stack, regular: Stack) -> bool:
     or a distant block of identical rows. The collapse itself earns nothing in this comparison.
     """
     root, data = collapsed.layout.root, engine.data
-    if not isinstance(root, MixtureNode):
+    if not isinstance(root, MixtureNode) or data.form.window is not None:
         return False
     components = list({c.slot.paths[c.member][0] for c in collapses(Pass(engine, collapsed))})
     log_density, visit = collapsed.evaluate(data.whole)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data import Block, Data
+from ..data.threads import add
 from ..errors import FitError
-from ..kernels import Array
-from ..stacks.slot import within_support
+from ..kernels import Array, weighted_sums
 from ..stacks.stack import Stack
 from ..stacks.step import Rules, Step
 from ..stacks.tree import Split, Visit
 
+_TEXTBOOK = Rules()
 _KEPT_WEIGHTS = 2**23  # up to this many, further passes reuse the first one's row weights
 
 
@@ -27,13 +28,32 @@ class Assignment(NamedTuple):
 class Engine:
     """Runs passes over one data set, and counts them."""
 
-    def __init__(self, data: Data, threads: int, rules: Rules = Rules()) -> None:  # noqa: B008
+    def __init__(
+        self, data: Data, threads: int, rules: Rules = _TEXTBOOK, resamples: Array | None = None
+    ) -> None:
         self.data, self.threads, self.rules = data, threads, rules
+        self._resamples = resamples  # (starts, rows): weights of each start's own
         self.n_passes = 0
 
     def map(self, function: Callable[[Block], Any], stack: Stack) -> Any:
         self.n_passes += 1
         return self.data.map(function, stack.layout.width * stack.n_starts, self.threads)
+
+    def weights(self, block: Block) -> Array:
+        if self._resamples is None:
+            return block.weights
+        return np.pad(self._resamples[:, block.span], ((0, 0), (0, block.length - block.n)))
+
+    def log_recorded(self, stack: Stack) -> Array:
+        """Each start's log-probability of the truncation window."""
+        if self.data.form.window is None:
+            return np.zeros(stack.n_starts)
+        return stack.evaluate(self.data.outside)[0][:, self.data.outside.n - 1]
+
+    def loglik(self, stack: Stack) -> Any:
+        """Each start's log-likelihood, without the statistics for an update."""
+        total = self.map(lambda b: weighted_sums(b.weights, stack.evaluate(b)[0])[0], stack)
+        return total - self.data.total * self.log_recorded(stack)
 
     def ends_run(self, collapsed: Any) -> Any:
         """Whether these counts of collapsed directions end a run: they do unless floors hold."""
@@ -52,11 +72,15 @@ class Engine:
     def explain_failure(self, stack: Stack) -> FitError:
         """Why a start's likelihood is not finite."""
         impossible = np.flatnonzero(~np.isfinite(self.log_densities(stack)[0]))
-        if not len(impossible) or np.abs(self.data.values(range(self.data.d))).max() > 1e150:
+        if not len(impossible) or (np.abs(self.data.values(range(self.data.d))) > 1e150).any():
             return FitError("the log-likelihood overflows; rescale the data or the weights")
         rows = self.data.row_numbers(impossible)
         value = np.array2string(self.data.x[rows[0]].squeeze(), threshold=12, separator=", ")
         problem = f"row {rows[0]} (x = {value}) is impossible under every component"
+        if (labels := self.data.form.labels) is not None and labels[rows[0]] >= 0:
+            problem = problem.replace(
+                "every component", f"its label's component, {labels[rows[0]]}"
+            )
         for slot in stack.layout.slots:
             cells = self.data.x[rows[0], list(slot.columns)].tolist()
             for edge in set(slot.family._edges).intersection(cells):
@@ -65,6 +89,12 @@ class Engine:
                     f"just outside it. Add a Dirac({edge:g}) component for such values, move "
                     "them inside, or drop them"
                 )
+        needs = {
+            f"A {s.family._name} takes {s.family._takes}. "
+            for s in stack.layout.slots
+            if s.family._takes
+        }
+        problem = f"{problem}. {''.join(sorted(needs))}".removesuffix(". ")
         return FitError(f"{problem}. Drop or correct it, or add a component that can produce it")
 
 
@@ -79,30 +109,57 @@ class Pass:
         self.loglik: Array
         self.log_certainty: Array  # the weighted sum of the log of each row's top responsibility
         self.loglik, self.log_certainty, self.statistics = engine.map(self._summarize, stack)
+        if engine.data.form.window is not None:
+            self._add_the_unrecorded()
 
-    def _expect(self, block: Block) -> tuple[Array, Array, Visit]:
-        if self._assignment is None:
-            return self.stack.expect(block)
-        loglik, certainty, visit = self.stack.expect(block, self._assignment.split)
-        if not self._assignment.trusted:
-            visit.weights = list(map(within_support, visit.parts, visit.features, visit.weights))
+    def _add_the_unrecorded(self) -> None:
+        """Truncation hid some rows: as many as the model expects, censored outside the window."""
+        outside, total = self.engine.data.outside, self.engine.data.total
+        logs = self.stack.evaluate(outside)[0]
+        inside = logs[:, outside.n - 1]
+        weights = (
+            total * np.exp(logs - inside[:, None]) * (np.arange(outside.length) < outside.n - 1)
+        )
+        visit = self._kept[outside] = self._expect(outside, weights)[2]
+        self.statistics = add(self.statistics, self._statistics(visit))
+        self.loglik = self.loglik - total * inside
+
+    def _expect(self, block: Block, weights: Array) -> tuple[Array, Array, Visit]:
+        assignment, slots = self._assignment, self.stack.layout.slots
+        loglik, certainty, visit = self.stack.expect(
+            block, weights, assignment and assignment.split
+        )
+        if assignment and not assignment.trusted:
+            inputs = zip(slots, visit.parts, visit.features, visit.weights, strict=True)
+            visit.weights = [slot.reading.within_support(p, f, w) for slot, p, f, w in inputs]
         return loglik, certainty, visit
 
+    def _statistics(self, visit: Visit) -> tuple[Any, ...]:
+        inputs = zip(
+            self.stack.layout.slots,
+            visit.parts,
+            visit.features,
+            visit.weights,
+            visit.memos,
+            strict=True,
+        )
+        return tuple([slot.reading.statistics(p, f, w, m) for slot, p, f, w, m in inputs])
+
     def _summarize(self, block: Block) -> tuple[Any, ...]:
-        loglik, certainty, visit = self._expect(block)
+        loglik, certainty, visit = self._expect(block, self.engine.weights(block))
         if self._keep:
             self._kept[block] = visit
-        inputs = zip(visit.parts, visit.features, visit.weights, visit.memos, strict=True)
-        return loglik, certainty, tuple([part._statistics(*rest) for part, *rest in inputs])
+        return loglik, certainty, self._statistics(visit)
 
     def revisit(self, index: int, function: Callable[[Any, Array, Any], Any]) -> Any:
         """A further pass for one slot, with the same row weights."""
 
         def apply(block: Block) -> Any:
-            visit = self._kept.get(block) or self._expect(block)[2]
+            visit = self._kept.get(block) or self._expect(block, self.engine.weights(block))[2]
             return function(visit.features[index], visit.weights[index], visit.memos[index])
 
-        return self.engine.map(apply, self.stack)
+        data, total = self.engine.data, self.engine.map(apply, self.stack)
+        return total if data.form.window is None else add(total, apply(data.outside))
 
     def update(self, rules: Rules | None = None) -> "Update":
         layout, data, rules = self.stack.layout, self.engine.data, rules or self.engine.rules
@@ -113,7 +170,7 @@ class Pass:
             steps.append(
                 slot.step(part, statistics[0], data, partial(self.revisit, slot.index), rules)
             )
-            parts.append(part._update(statistics, steps[-1]))
+            parts.append(slot.reading.update(part, statistics, steps[-1]))
         return Update(Stack(layout, parts, self.stack.n_starts), steps)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data import Intervals
 from ..distributions.composite import adopt, release
 from ..kernels import Array
 from ..stacks.stack import Layout, Stack
@@ -80,10 +81,12 @@ class Method:
 
     def _own_m_step(self, rng: np.random.Generator, current: Pass) -> Stack:
         data, model = current.engine.data, release(current.stack.model())
-        x, weights = data.x[data.row_numbers(np.arange(data.n))], data.row_weights()[:]
-        x = x[:, 0] if data.d == 1 else x
+        if data.form.window is not None or data.form.labels is not None:
+            raise TypeError("a method with its own m_step cannot take labels or truncation")
+        rows, weights = data.x[data.row_numbers(np.arange(data.n))], data.row_weights()[:]
+        x: Any = Intervals(*rows.T) if data.form.intervals else rows[:, 0] if data.d == 1 else rows
         shares = self._assigned(steps.e_step(model, x)[0], weights, rng) / weights[:, None]
-        return Layout(adopt(self.m_step(model, x, shares, weights)), data.d).given
+        return Layout(adopt(self.m_step(model, x, shares, weights)), data.d, data.form).given
 
 
 class AcceleratedEM(Method):

@@ -26,7 +26,11 @@ def e_step(model: Any, x: Any, sample_weight: Any = None) -> tuple[Array, float]
     loglik = float(np.sum(engine.log_densities(stack)[0] * data.row_weights()))
     if not np.isfinite(loglik):
         raise engine.explain_failure(stack)
-    tau = model.predict_proba(data.x) if isinstance(model, Mixture) else np.ones((len(data.x), 1))
+    tau = (
+        model.predict_proba(x if data.form.intervals else data.x)
+        if isinstance(model, Mixture)
+        else np.ones((len(data.x), 1))
+    )
     return tau, loglik
 
 

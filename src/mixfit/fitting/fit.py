@@ -38,6 +38,8 @@ def fit(
     display: str = "auto",
     callback: Callback | None = None,
     threads: int | None = None,
+    labels: Any = None,
+    truncation: tuple[float, float] | None = None,
 ) -> FitResult:
     """Fit a distribution to data by maximum likelihood. Neither is changed.
 
@@ -47,7 +49,7 @@ def fit(
         A distribution, or a list of them of which the best fit wins. The values that it has are
         the start; those left out are started from the data.
     x
-        Shape `(n,)` or `(n, d)`, a row an observation.
+        Shape `(n,)` or `(n, d)`, a row an observation, with NaN for a missing cell; or `Intervals`.
     sample_weight
         Shape `(n,)`. Frequencies: a weight of 2 is the same as the row twice.
     method
@@ -66,14 +68,17 @@ def fit(
         `callback(iteration, model, loglik)` after each iteration; returning True stops the fit.
     threads
         All the cores by default. The result does not depend on it.
+    labels
+        Shape `(n,)`: the component that each row is known to come from, or -1.
+    truncation
+        `(low, high)`, outside which no row was recorded. The fit describes the whole population.
     """
     models = [adopt(m) for m in model] if isinstance(model, list | tuple) else [adopt(model)]
     method = AcceleratedEM() if method is None else method
     _check_options(models, method, display, callback)
-    data = prepare(Data.of(x, sample_weight), models, method)
-    require_distinct_rows(
-        data, max(len(m._children) if isinstance(m, Mixture) else 1 for m in models)
-    )
+    data = prepare(Data.for_fit(x, sample_weight, labels, truncation), models, method)
+    for each in models:
+        require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
     scale = data.unit_scale if method._thorough else 1.0
     tolerance = Tolerance(_as_tolerance(atol, "atol") * scale, _as_tolerance(rtol, "rtol"))
 
@@ -134,7 +139,11 @@ def prepare(data: Data, models: list[Distribution], method: Method) -> Data:
     return data if method._custom or foreign else data.merged()
 
 
-def require_distinct_rows(data: Data, n_components: int) -> None:
+def require_room(data: Data, n_components: int) -> None:
+    """There must be a component for each label, and a distinct row for each component."""
+    if (labels := data.form.labels) is not None and labels.max() >= n_components:
+        problem = f"row {labels.argmax()} has label {labels.max()}"
+        raise FitError(f"{problem}, but labels of the components run from 0 to {n_components - 1}")
     if (found := data.count_distinct(n_components)) < n_components:
         raise FitError(f"{n_components} components need as many distinct rows, but x has {found}")
 

@@ -1,7 +1,7 @@
 """What a fit returns."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,9 @@ class FitResult:
     degenerate: bool
     starts: tuple[Start, ...]
     n_obs: float
-    _log_certainty: float = field(default=0.0)
+    _log_certainty: float
+    _labels: Array | None
+    _truncation: tuple[float, float] | None
 
     @property
     def n_iter(self) -> int:
@@ -111,8 +113,11 @@ def report(
 ) -> tuple[FitResult, list[str]]:
     """The result, and the causes of any collapse."""
     run, engine = outcome.run, outcome.run.best.engine
-    model = specified._ordered(run.best.stack.model())
-    causes = diagnose(Pass(engine, Layout(model, engine.data.d).given)) if outcome.flaws else []
+    model, form = run.best.stack.model(), engine.data.form
+    model = specified._ordered(model) if form.labels is None else model
+    causes = (
+        diagnose(Pass(engine, Layout(model, engine.data.d, form).given)) if outcome.flaws else []
+    )
     result = FitResult(
         release(model),
         run.loglik,
@@ -123,5 +128,7 @@ def report(
         tuple(starts),
         engine.data.total,
         float(run.best.log_certainty[0]),
+        form.labels,
+        form.window,
     )
     return result, causes

@@ -12,12 +12,12 @@ from ..data import Data, all_threads
 from ..distributions.base import Seed, as_count, as_names
 from ..distributions.composite import adopt, families
 from ..distributions.families.covariance import CODES, covariance_code, is_nested
-from ..distributions.families.elliptical import Multivariate
+from ..distributions.families.elliptical import Elliptical, Multivariate
 from ..distributions.mixture import Mixture
 from ..em.methods import AcceleratedEM
 from ..em.stopping import Tolerance
 from ..errors import ConvergenceWarning, FitError
-from ..fitting.fit import prepare, require_distinct_rows
+from ..fitting.fit import prepare, require_room
 from ..fitting.progress import Progress
 from ..fitting.result import FitResult, report
 from ..fitting.solver import Settings, Solver
@@ -102,6 +102,8 @@ def select(
     rng: Seed = 0,
     display: str = "auto",
     threads: int | None = None,
+    labels: Any = None,
+    truncation: tuple[float, float] | None = None,
 ) -> Selection:
     """Fit mixtures of `k` copies of a component, and choose among them.
 
@@ -130,7 +132,7 @@ def select(
     if not cells:
         raise ValueError("there is no model to choose from: k or covariance is empty")
     models = {c: Mixture([component] * c.k, covariance=c.covariance, shared=shared) for c in cells}
-    data = prepare(Data.of(x, sample_weight), [component], method)
+    data = prepare(Data.for_fit(x, sample_weight, labels, truncation), [component], method)
     threads = all_threads() if threads is None else as_count(threads, "threads", 1)
     tolerance = Tolerance(1e-3 * data.unit_scale, 0.0)
     settings = Settings(method, 1000, tolerance, None, np.random.default_rng(rng), threads)
@@ -151,7 +153,7 @@ def select(
 def _covariances(names: Any, component: Any) -> list[str | None]:
     """In an order that has each after those nested in it."""
     if names is None:
-        return [None]
+        return ["full" if any(isinstance(f, Elliptical) for f in families(component)) else None]
     if isinstance(names, str) and names == "all":
         several_columns = any(isinstance(family, Multivariate) for family in families(component))
         return list(CODES) if several_columns else ["tied", "full"]
@@ -184,7 +186,7 @@ class Grid:
         else:  # it only has to be ranked
             settings = replace(settings, tolerance=Tolerance(10 * settings.tolerance.atol, 1e-5))
         try:
-            require_distinct_rows(self._data, cell.k)
+            require_room(self._data, cell.k)
             solver = Solver(self._models[cell], self._data, settings)
             if (outcome := solver.solve_near(self._neighbours(cell), thorough)) is None:
                 raise solver.error or FitError("every start collapsed")

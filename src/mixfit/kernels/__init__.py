@@ -5,6 +5,7 @@ Matrices are C-ordered with the data's rows along the last axis, whose length is
 """
 
 from .distances import diagonal_distances, full_distances, whiten
+from .gaps import fill_gaps
 from .gumbel import gumbel_log_density, gumbel_sums
 from .jit import Array, empty
 from .lanes import LANES
@@ -15,14 +16,13 @@ from .order import absolute_deviations, absolute_distances, extremes, histogram,
 from .repeats import merge_repeats
 from .rotations import turn_common_axes
 from .special import digamma_gap, invert_digamma_gap, log_risings
-from .student import THIN_TAIL, t_log_density, t_weights
+from .student import t_log_density, t_weights
 from .tables import find_levels, look_up, require, tally
 from .transpose import transpose
 
 __all__ = [
     "LANES",
     "LOG_ZERO",
-    "THIN_TAIL",
     "Array",
     "absolute_deviations",
     "absolute_distances",
@@ -32,6 +32,7 @@ __all__ = [
     "digamma_gap",
     "empty",
     "extremes",
+    "fill_gaps",
     "find_levels",
     "full_distances",
     "full_moments",

@@ -16,7 +16,7 @@ _SPAN = 16 * LANES
 def normalize(
     densities: Array, mixing: Array, weights: Array, out: Array
 ) -> tuple[Array, Array, Array]:
-    """Turn log-densities into responsibilities times `(1, rows)` weights, in place.
+    """Turn log-densities into responsibilities times `(1 or M, rows)` weights, in place.
 
     The mixtures' own log-densities go to `out`. Returns weighted sums: of the responsibilities
     `(M, K)`, of `out`, and of the log of each row's largest responsibility. An impossible row
@@ -49,11 +49,11 @@ def normalize(
                 store(masses, 0, r - start, if_less(mass, 1.0, 1.0, mass))
             # A second loop, because short chains of dependent steps overlap better than one long.
             for r in range(start, stop, LANES):
-                mass, weight = load(masses, 0, r - start), load(weights, 0, r)
+                mass, weight = load(masses, 0, r - start), load(weights, m % len(weights), r)
                 log_mass, scale = log1p(mass - 1.0), weight / mass
                 log_density = load(out, m, r) + log_mass
                 store(out, m, r, log_density)
-                loglik += weight * log_density
+                loglik += if_less(0.0, weight, weight * log_density, 0.0)
                 certainty -= weight * log_mass
                 for k in range(n_components):
                     share = load(densities, k * n_mixtures + m, r) * scale

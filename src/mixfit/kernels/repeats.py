@@ -30,7 +30,9 @@ def merge_repeats(x: Array, weights: Array) -> tuple[Array, Array]:
         slot = np.int64(key >> np.uint64(64 - bits))
         while slots[slot]:
             earlier, j = first[slots[slot] - 1], 0
-            while j < d and x[earlier, j] == x[r, j]:
+            while j < d and (
+                x[earlier, j] == x[r, j] or np.isnan(x[earlier, j] * 1.0) & np.isnan(x[r, j] * 1.0)
+            ):
                 j += 1
             if j == d:
                 break

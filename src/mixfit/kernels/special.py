@@ -25,7 +25,7 @@ def log_rising(a: float, h: float) -> float:
 
 
 @inline
-def _gap(a: float) -> tuple[float, float]:
+def gap_and_slope(a: float) -> tuple[float, float]:
     b, value, slope = a, 0.0, 0.0
     while b < 12.0:
         value += 1.0 / b
@@ -46,7 +46,7 @@ def digamma_gap(a: Array) -> tuple[Array, Array]:
     """log(a) - digamma(a) and its derivative, for a vector. It decides shapes and df."""
     value, slope = np.empty(len(a)), np.empty(len(a))
     for i in range(len(a)):
-        value[i], slope[i] = _gap(a[i])
+        value[i], slope[i] = gap_and_slope(a[i])
     return value, slope
 
 
@@ -58,7 +58,7 @@ def invert_digamma_gap(gaps: Array) -> Array:
         gap = gaps[i]
         a = np.inf if gap <= 0.0 else (0.5 + gap / (2.0 + 2.0 * gap)) / gap
         for _ in range(20 if 1e-100 < gap < 1e100 else 0):
-            value, slope = _gap(a)
+            value, slope = gap_and_slope(a)
             step = (value - gap) / (a * slope)  # Newton's in 1 / a, where the gap is nearly linear
             a /= 1.0 + step
             if abs(step) < 1e-9:

@@ -5,10 +5,10 @@ import numpy as np
 from .elementary import log1p
 from .jit import Array, empty, kernel
 from .lanes import LANES, if_less, load, splat, store, total
-from .special import log_rising
+from .special import gap_and_slope, log_rising
 
 # Derivatives in the tail are taken no closer to 0 than this, where they would cancel.
-THIN_TAIL = 1e-4
+_THIN_TAIL = 1e-4
 
 
 @kernel
@@ -23,13 +23,14 @@ def t_log_density(distances: Array, tails: Array, d: int, offsets: Array, out: A
 
 @kernel
 def t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[Array, Array]:
-    """The weights times u = (df + d) / (df + distance), and three sums for the df.
+    """The weights times u = (df + d) / (df + distance), and five weighted sums for the df.
 
-    These are the weighted sums of 1, of (u - 1 - log u) / tail**2 and of ((u - 1) / tail)**2.
+    They are of 1; of the value that the textbook equation gives log(v / 2) - digamma(v / 2); and,
+    for a Newton step on the observed likelihood, of the tail, the score in it and minus its slope.
     """
-    scaled, sums = empty(len(weights), weights.shape[1]), np.empty((3, len(weights)))
+    scaled, sums = empty(len(weights), weights.shape[1]), np.empty((5, len(weights), 1))
     for m in range(len(weights)):
-        tail, probe = tails[m], max(tails[m], THIN_TAIL)
+        tail, probe = tails[m], max(tails[m], _THIN_TAIL)
         log_top = np.log1p(probe * d)
         s0 = s1 = s2 = splat(0.0)
         for r in range(0, weights.shape[1], LANES):
@@ -40,5 +41,13 @@ def t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[A
             s0 += w
             s1 += w * (excess + log1p(probe * distance) - log_top)
             s2 += w * excess * excess
-        sums[0, m], sums[1, m], sums[2, m] = total(s0), total(s1) / probe**2, total(s2) / probe**2
+        count, excesses, squares = total(s0), total(s1) / probe**2, total(s2) / probe**2
+        df = 1.0 / probe
+        (gap, slope), (far_gap, far_slope) = gap_and_slope(df / 2), gap_and_slope((df + d) / 2)
+        score = excesses - count * df**2 * (gap - far_gap)
+        sums[0, m, 0], sums[2, m, 0], sums[3, m, 0] = count, count * probe, score
+        sums[1, m, 0] = excesses * tail**2 + count * gap_and_slope((1.0 / tail + d) / 2)[0]
+        sums[4, m, 0] = (
+            df * (2 * score - squares / (1.0 + probe * d)) - count * df**4 * (slope - far_slope) / 2
+        )
     return scaled, sums

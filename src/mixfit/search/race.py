@@ -55,7 +55,7 @@ def race(
     records: dict[int, Start] = {}
     casualties = []
     for heat in heats:
-        stack, converged, taken = _run(engine, stack, heat, tolerance)
+        stack, converged, _, taken = run_heat(engine, stack, heat, tolerance)
         judged, n_iter = Pass(engine, stack), n_iter + taken
         logliks, narrow = judged.loglik, judged.update().collapsed
         flaws = count_flaws(judged, narrow)
@@ -83,10 +83,10 @@ def race(
     return Standings(finalists, list(records.values()), casualties)
 
 
-def _run(
+def run_heat(
     engine: Engine, stack: Stack, heat: Heat, tolerance: Tolerance
-) -> tuple[Stack, Array, int]:
-    """Returns the new parameters, which starts have converged, and the iterations taken."""
+) -> tuple[Stack, Array, Array, int]:
+    """Returns the new parameters, which starts converged, which broke, and the iterations."""
     current, converged, taken = Pass(engine, stack), np.zeros(stack.n_starts, bool), 1
     if heat.extrapolate and not stack.layout.foreign:
         climb = Extrapolation(current, tolerance)
@@ -99,9 +99,15 @@ def _run(
             hopeless = (behind > 300 * tolerance.atol + 100 * climb.gain) & (taken > 5)
             if (converged | broken | (hopeless & (heat.share < 1))).all():
                 break
-        return climb.stack, converged, taken
+        return climb.stack, converged, broken, taken
     rules = engine.rules._replace(bold=True)
     while taken < heat.iterations and not (converged | ~np.isfinite(current.loglik)).all():
         before, current = current.loglik, Pass(engine, current.update(rules).stack)
         converged, taken = np.abs(current.loglik - before) < tolerance.atol / 1000, taken + 1
-    return current.update(rules).stack, converged, taken
+    update = current.update(rules)
+    return (
+        update.stack,
+        converged,
+        ~np.isfinite(current.loglik) | engine.ends_run(update.collapsed),
+        taken,
+    )

@@ -5,7 +5,7 @@ import numpy as np
 from ..data import Data
 from ..kernels import Array
 
-_WORST = 150
+_WORST, _LABELLED = 150, 30  # rows
 
 
 class Sampler:
@@ -15,6 +15,10 @@ class Sampler:
         self._data, self._rng = data, rng
         self._luck: Array | None = None
         self._certain = np.zeros(0, int)
+        if data.form.labels is not None:  # a few labelled rows may be all that names a component
+            labels = data.form.labels[data.row_numbers(np.arange(data.n))]
+            some = [np.flatnonzero(labels == k)[:_LABELLED] for k in range(labels.max() + 1)]
+            self._certain = np.concatenate([self._certain, *some])
 
     def sample(self, size: int) -> Data:
         """About `size` rows, weighted so that sums over them estimate sums over all."""

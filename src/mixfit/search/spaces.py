@@ -27,6 +27,12 @@ class Spaces:
 
     def __init__(self, x: Array, weights: Array) -> None:
         share = weights[0] / weights.sum()
+        if (missing := np.isnan(x)).any():
+            x = np.where(
+                missing,
+                np.nansum(x * share, axis=1, keepdims=True) / (~missing @ share + 1e-300)[:, None],
+                x,
+            )
         self._mean = x[:, :1] + ((x - x[:, :1]) * share).sum(axis=1, keepdims=True)
         spread = np.sqrt((np.square(x - self._mean) * share).sum(axis=1, keepdims=True))
         self._spread = np.where(spread > 0, spread, np.inf)
@@ -43,6 +49,15 @@ class Spaces:
             return -1
         offsets = self._views[0] - (point[:, None] - self._mean) / self._spread
         return int(np.nansum(offsets**2, axis=0).argmin())
+
+    def central_row(self, rows: Array) -> int:
+        """The row closest to the mean of some."""
+        return self.nearest_row(
+            (
+                self._views[0][:, rows].mean(axis=1, keepdims=True) * np.nan_to_num(self._spread)
+                + self._mean
+            )[:, 0]
+        )
 
     def distances(self, seeds: Array) -> Array:
         """Squared distances from each seed row to all rows, in a view of its own."""

@@ -9,7 +9,7 @@ from ..data import Columns
 from ..em.engine import Engine
 from ..kernels import Array
 from ..stacks.part import Part
-from ..stacks.slot import Slot, within_support
+from ..stacks.slot import Slot
 from ..stacks.stack import Layout, Stack
 from ..stacks.step import Rules
 from ..stacks.tree import MixtureNode, Split, Visit
@@ -95,8 +95,17 @@ class Starter:
 
     def _from_partition(self, count: int, split: Split) -> Stack:
         blank = self.layout.given.take(np.zeros(count, int))
-        visit = Visit(blank.parts, self._block)
-        blank.distribute(visit, split)
+        visit, labels = Visit(blank.parts, self._block, self.layout.root), self._block.labels
+
+        def labelled(node: MixtureNode, visit: Visit, weights: Array) -> Array:
+            shares = split(node, visit, weights)
+            if labels is None or node is not self.layout.root:
+                return shares
+            return np.where(
+                labels < 0, shares, weights * (labels == np.arange(len(shares))[:, None, None])
+            )
+
+        blank.distribute(visit, self._block.weights, labelled)
         return Stack(
             self.layout,
             list(map(self._estimate, self.layout.slots, blank.parts, visit.weights)),
@@ -104,13 +113,13 @@ class Starter:
         )
 
     def _estimate(self, slot: Slot, blank: Part, weights: Array) -> Part:
-        part, features = blank._filled(), slot.features(self._block)
+        part = blank._filled()
         if slot.columns and slot.rank == 0:
             even = self._block.weights / self.data.total
             weights = (1 - _SOFTENING) * weights + _SOFTENING * kernels.row_sums(weights) * even
         if slot.columns and (empty := ~weights.any(axis=1, keepdims=True)).any():
             weights = np.where(empty, self._block.weights, weights)
-        weights = within_support(part, features, weights)
+        features, weights = slot.reading.for_start(self._block, part, weights)
         totals = weights.sum(axis=1, keepdims=True)
         step = slot.step(part, totals, self.data, lambda f: f(features, weights, None), self._rules)
         if self._keep_given:
@@ -133,6 +142,9 @@ class Starter:
         known = np.full((len(seeded), len(node.members)), -1)
         for i, like in enumerate(components if self._keep_given else ()):
             known[:, i] = [spaces.nearest_row(like[k]._centre(len(node.columns))) for k in seeded]
+        if node is self.layout.root and (given := self._block.labels) is not None:
+            for i, k in enumerate(seeded):
+                known[i] = spaces.central_row(given == k) if k in given else known[i]
         labels = spaces.cluster(weights, known.repeat(n_starts, axis=1), self.rng)
         if n_starts > 4:
             shuffled = self.rng.random(len(weights)) < _RANDOM_SHARE

@@ -53,14 +53,18 @@ def maximize(
     *,
     exact: bool = False,
     reach: Array | float = 1.0,
+    ends: bool = False,
 ) -> Family:
     """Maximise a weighted log-likelihood over the smooth scalar parameters that are free.
 
     `objective` gets parameters of shape `(trials, M, columns)` and returns values of that shape;
     or, if `exact`, gets `(M, columns)` and returns `Derivatives` in the parameters' coordinates.
     `reach` is the data's spread, which bounds the unit of a parameter that declares none.
+    With `ends`, the ends of the support move too.
     """
-    domains = {name: p for name, p in part._parameters.items() if p.smooth}
+    domains = {
+        name: p for name, p in part._parameters.items() if p.smooth or (ends and name in part._ends)
+    }
     if not domains:
         return part
     shape = part.__dict__[next(iter(domains))].shape
@@ -79,17 +83,21 @@ def maximize(
         pairs = zip(arrays, counts, strict=True)
         return np.stack([pool(np.broadcast_to(a, shape), c) / c for a, c in pairs], axis=-1)
 
-    stretch = np.ones(free.shape)
+    stretch = tied([np.minimum(reach, 1.0) if p.elastic else 1.0 for p in domains.values()])
     most_stretch = tied(
         [np.maximum(10 * reach, 1.0) if p.elastic else 1.0 for p in domains.values()]
     )
+    walled = np.zeros(shape, bool)
+
+    def values(points: Array) -> Any:
+        found = objective(decoded(points)) / own
+        walled[:] |= ~np.isfinite(found).all(axis=0) & (len(found) > 1)
+        return found
 
     def differences(point: Array, units: Array) -> Derivatives:
         """Each difference's spacing adapts until the curvature that it sees is of order 1."""
         for attempt in range(8):
-            found = _differences(
-                lambda at: objective(decoded(at)) / own, point, units * stretch, free
-            )
+            found = _differences(values, point, units * stretch, free)
             bend = tied(list(np.moveaxis(np.abs(found[2].diagonal(axis1=-2, axis2=-1)), -1, 0)))
             wanted = np.minimum(stretch / np.sqrt(bend.clip(1e-6, 1e8)), most_stretch)
             unsettled = free & (np.abs(np.log(wanted / stretch)) > 4)
@@ -117,7 +125,35 @@ def maximize(
         )
 
     start = tied([p.encode(p.interior(part.__dict__[name])) for name, p in domains.items()])
-    return decoded(ascend(start, survey))
+    point = ascend(start, survey)
+    if group == 1 and (stuck := walled & (totals > 0)).any():
+        units = tied([p.unit(decoded(point)) for p in domains.values()]) * stretch
+        point = _grope(values, point, units * (free & stuck[..., None]))
+    return decoded(point)
+
+
+def _grope(values: Callable[[Array], Array], point: Array, units: Array) -> Array:
+    """An evolution strategy, for a maximum on the wall of a support, where Newton cannot slide.
+
+    The cloud of trials takes the shape of its best few, and so lines up with the wall.
+    """
+    rng, n, best = np.random.default_rng(0), point.shape[-1], values(point[None])[0]
+    shape = np.broadcast_to(0.1 * np.eye(n), (*point.shape, n))
+    for _ in range(_MAX_STEPS):
+        offsets = np.einsum("...ij,tj->t...i", shape, rng.standard_normal((24, n)))
+        found = np.nan_to_num(values(point + offsets * units), nan=-np.inf)
+        elite = np.take_along_axis(offsets, np.argsort(-found, axis=0)[:5, ..., None], axis=0)
+        gained = found.max(axis=0) > best
+        point, best = (
+            where(gained, point + elite[0] * units, point),
+            np.maximum(best, found.max(axis=0)),
+        )
+        spread = 0.6 * shape @ shape.mT + 0.08 * np.einsum("t...i,t...j->...ij", elite, elite)
+        sizes, axes = np.linalg.eigh(spread * np.where(gained, 1.5, 0.7)[..., None, None])
+        shape = axes * np.sqrt(np.abs(sizes))[..., None, :]
+        if np.abs(shape * (units != 0)[..., None]).max() < 1e-7:
+            break
+    return point
 
 
 def _differences(

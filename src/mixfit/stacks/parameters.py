@@ -73,7 +73,7 @@ class Parameter(Attribute):
 
     def suggestions(self, mean: Array, spread: Array) -> list[Array]:
         """Values that rows with this mean and spread might call for, the likeliest first."""
-        return [mean, spread, 1 / spread, 1 / mean, spread**2, np.log(mean)]
+        return [mean, spread, mean + 5 * spread, 1 / spread, 1 / mean, spread**2, np.log(mean)]
 
     def interior(self, values: Array) -> Array:
         """The values, a hair off any boundary that EM could not leave."""
@@ -111,7 +111,7 @@ class Real(Parameter):
 class Endpoint(Parameter):
     """An end of the support, in which the likelihood is not smooth."""
 
-    smooth = False
+    smooth, elastic = False, True
 
     def __init__(self, low: float = -math.inf) -> None:
         self.low, self.placeholder = low, max(low + 1, 0.0)
@@ -201,7 +201,7 @@ class Probability(NonNegative):
 class Simplex(NonNegative):
     """Probabilities that add up to 1."""
 
-    rank = 1
+    rank, high, closed = 1, 1.0, (True, True)
 
     def check(self, value: Any) -> Any:
         checked = super().check(value)

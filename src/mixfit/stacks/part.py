@@ -23,9 +23,12 @@ class Part(Value):
     _columnwise: ClassVar[bool] = True  # whether like columns of a product can share a stack
     _revisits: ClassVar[bool] = False  # whether updates usually need further passes
     _ends: ClassVar[tuple[str, ...]] = ()  # parameters that bound the support
+    _kinks: ClassVar[tuple[str, ...]] = ()  # parameters in which the density has a corner
+    _integrates_gaps: ClassVar[bool] = False  # whether it takes rows with some cells missing
     _bold: ClassVar[bool] = False  # whether it has a bold update
     _foreign: ClassVar[bool] = False  # whether a user's code does its M-step, out of our sight
     _cost: ClassVar[float] = 1.0  # rough nanoseconds an iteration, for each row and copy
+    _takes: ClassVar[str] = ""  # its support in words, where a user may not expect it
     _edges: ClassVar[tuple[float, ...]] = ()  # values that just miss the support
 
     @property
@@ -68,6 +71,18 @@ class Part(Value):
     def _features(self, x: Array) -> Any:
         """What passes need of `(columns, rows)` data. It must not depend on the parameters."""
         return x
+
+    def _features_with_gaps(self, x: Array) -> Any:
+        """The same for rows with missing cells, if it `_integrates_gaps`."""
+        raise NotImplementedError
+
+    def _require_intervals(self) -> None:
+        """Raise, saying why, unless it can take intervals."""
+        raise NotImplementedError
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        """log P(X <= x) and log P(X > x), with parameters `(M, 1)` broadcast against the points."""
+        raise NotImplementedError
 
     def _log_density(self, features: Any, out: Array) -> Any:
         """Fill `(M, rows)`, summing over columns. Returns a memo for `_statistics`, if any."""

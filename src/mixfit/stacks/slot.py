@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data import Block, Columns, Data
+from ..data import Columns, Data, Form
 from ..kernels import Array
+from .censoring import Censored
 from .part import Part
+from .readings import Marginal, Masked, Reading
 from .step import Constraints, Revisit, Rules, Step
 
 
@@ -26,11 +28,14 @@ class Slot:
     With S starts, copy `i * S + s` is member i in start s.
     """
 
-    def __init__(self, index: int, members: Sequence[Sequence[Part]], place: Place) -> None:
+    def __init__(
+        self, index: int, members: Sequence[Sequence[Part]], place: Place, form: Form
+    ) -> None:
         self.index, self.members = index, members
         self.columns, self.paths = place.columns, place.paths
         self.family = family = members[0][0]
-        self.kind, self.rank = family._kind, family._rank(len(place.columns))
+        self.reading = _reading(family, place.columns, form)
+        self.rank = self.reading.rank
         cells = [cell for row in members for cell in row]
         self.constraints = family._constrain(
             place.constraints._replace(fixed=self._fixed_masks(cells)), len(place.columns)
@@ -67,11 +72,6 @@ class Slot:
         cells, fixed = len(self.members) * len(self.members[0]), self.constraints.fixed
         free = {n: cells - (fixed[n].sum() if n in fixed else 0) for n in self.family._parameters}
         return round(sum(self.given._count(name) * count for name, count in free.items() if count))
-
-    def features(self, block: Block) -> Any:
-        if not self.columns:
-            return None
-        return block.features(self.kind, self.columns, self.family._features)
 
     def step(self, part: Part, totals: Array, data: Data, revisit: Revisit, rules: Rules) -> Step:
         least = max(self.rows_needed - 0.5, 0) * data.unit if rules.sparing else 0.0
@@ -126,7 +126,9 @@ class Slot:
         return f"component {path} ({name})" if path else f"the {name}"
 
 
-def within_support(part: Part, features: Any, weights: Array) -> Array:
-    """Weights that did not come from the part's own density, less the rows it cannot have."""
-    supported = part._supports(features)
-    return weights if supported is None else weights * supported
+def _reading(family: Part, columns: Columns, form: Form) -> Reading:
+    if columns and form.intervals:
+        return Censored(family, columns)
+    if form.gaps and not form.gaps.isdisjoint(columns):
+        return (Marginal if family._integrates_gaps else Masked)(family, columns)
+    return Reading(family, columns)

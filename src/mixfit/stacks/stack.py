@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import kernels
-from ..data import Block
+from ..data import Block, Form
 from ..kernels import Array
 from .part import Part
 from .slot import Place, Slot
@@ -18,15 +18,15 @@ from .tree import MixtureNode, Node, Split, Visit
 class Layout:
     """Everything about a model but its parameters' values."""
 
-    def __init__(self, model: Any, n_columns: int) -> None:
-        self.model, self.n_columns = model, n_columns
+    def __init__(self, model: Any, n_columns: int, form: Form) -> None:
+        self.form = form
         self.slots: list[Slot] = []
         self.mixtures: list[MixtureNode] = []
         self.root: Node = model._node([model], Place(range(n_columns), Constraints(), [()]), self)
         self.width = sum(len(slot.members) for slot in self.slots) + 2
         """About how many numbers a pass keeps for each row and start."""
         self.foreign = any(slot.family._foreign for slot in self.slots)
-        self.revisits = any(slot.family._revisits for slot in self.slots)
+        self.revisits = any(slot.family._revisits or slot.reading.revisits for slot in self.slots)
 
     @property
     def constrained(self) -> bool:
@@ -49,7 +49,7 @@ class Layout:
             for slot in self.slots
             for name in slot.family._ends
             for member, cells in enumerate(slot.members)
-            if name not in cells[0].fixed
+            if name not in cells[0].fixed and not self.form.intervals
         ]
 
     def nanoseconds(self, n_rows: int) -> float:
@@ -57,11 +57,16 @@ class Layout:
         values = sum(
             s.given.__dict__[name].size for s in self.slots for name in s.family._parameters
         )
-        per_row = sum(slot.family._cost * len(slot.members) for slot in self.slots) + 2
+        per_row = (
+            sum(
+                max(slot.family._cost, slot.reading.cost) * len(slot.members) for slot in self.slots
+            )
+            + 2
+        )
         return n_rows * (per_row + values / 25) + 20 * values
 
     def add(self, members: Sequence[Sequence[Part]], place: Place) -> Slot:
-        self.slots.append(Slot(len(self.slots), members, place))
+        self.slots.append(Slot(len(self.slots), members, place, self.form))
         return self.slots[-1]
 
     @cached_property
@@ -81,29 +86,33 @@ class Stack(NamedTuple):
 
     def evaluate(self, block: Block, lenient: bool = False) -> tuple[Array, Visit]:
         """The `(starts, rows)` log-densities, and what was learnt on the way."""
-        visit, out = Visit(self.parts, block, lenient), kernels.empty(self.n_starts, block.length)
-        self.layout.root.evaluate(visit, out)
+        root, out = self.layout.root, kernels.empty(self.n_starts, block.length)
+        visit = Visit(self.parts, block, root, lenient=lenient)
+        root.evaluate(visit, out)
         return out, visit
 
-    def expect(self, block: Block, split: Split | None = None) -> tuple[Array, Array, Visit]:
+    def expect(
+        self, block: Block, weights: Array, split: Split | None
+    ) -> tuple[Array, Array, Visit]:
         """The E-step: each start's log-likelihood and log-certainty, and the slots' weights.
 
-        The log-certainty sums the log of each row's largest responsibility.
+        `weights` is `(1 or starts, rows)`. The log-certainty sums the log of each row's largest
+        responsibility.
         """
         root, out = self.layout.root, kernels.empty(self.n_starts, block.length)
-        visit = Visit(self.parts, block, weighed=root)
+        visit = Visit(self.parts, block, root, weights)
         root.evaluate(visit, out)
         if isinstance(root, MixtureNode):
             _, _, loglik, certainty = visit.memos[root.index]
         else:
-            loglik, certainty = kernels.weighted_sums(block.weights, out)[0], np.zeros(len(out))
-        self.distribute(visit, split)
+            loglik = kernels.row_sums(np.where(weights > 0, out, 0.0) * weights)[:, 0]
+            certainty = np.zeros(len(out))
+        self.distribute(visit, weights, split)
         return loglik, certainty, visit
 
-    def distribute(self, visit: Visit, split: Split | None) -> None:
-        weights = visit.block.weights
-        weights = weights if self.n_starts == 1 else weights.repeat(self.n_starts, axis=0)
-        self.layout.root.distribute(visit, weights, split)
+    def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
+        each = weights if len(weights) == self.n_starts else weights.repeat(self.n_starts, axis=0)
+        self.layout.root.distribute(visit, each, split)
 
     def model(self, start: int = 0) -> Any:
         return self.layout.root.rebuild(self.parts, 0, self.n_starts, start)[0]

@@ -107,6 +107,11 @@ class Step:
         """About the least value in each column."""
         return self._data.resolution(self._columns).least
 
+    @property
+    def extent(self) -> Array:
+        """About the range of each column."""
+        return np.asarray(self._data.resolution(self._columns).greatest - self.least)
+
     def all_rows(self, prepare: Callable[[Array], Array]) -> Array:
         """The whole of this stack's columns, prepared once."""
         data, columns = self._data, self._columns

@@ -10,12 +10,10 @@ from ..data import Block
 from ..kernels import Array
 from .parameters import Simplex
 from .part import Part, Statistics
+from .readings import Rank
 from .slot import Place, Slot
 from .step import Step
 
-# The number of continuous coordinates, by copy and row where it varies. Masses and densities
-# are never added: only the lowest rank among a row's possible components competes for it.
-Rank = int | Array
 # From a mixture's own `(M, rows)` weights to its components' `(K, M, rows)`.
 Split = Callable[["MixtureNode", "Visit", Array], Array]
 
@@ -26,11 +24,16 @@ class Visit:
     """One block on its way through the tree. The lists have an entry for each slot."""
 
     def __init__(
-        self, parts: Sequence[Part], block: Block, lenient: bool = False, weighed: object = None
+        self,
+        parts: Sequence[Part],
+        block: Block,
+        root: object,
+        row_weights: Array | None = None,
+        lenient: bool = False,
     ) -> None:
-        self.parts, self.block = parts, block
+        self.parts, self.block, self.root = parts, block, root
+        self.row_weights = row_weights  # if given, a mixture at the root applies them as it goes
         self.lenient = lenient  # impossible cells count against a component, but do not rule it out
-        self.weighed = weighed  # the mixture, if any, that applies the row weights as it goes
         self.features: list[Any] = [None] * len(parts)
         self.memos: list[Any] = [None] * len(parts)
         self.weights: list[Any] = [None] * len(parts)
@@ -52,24 +55,23 @@ class Leaf:
         self.slot, self.index = slot, slot.index
 
     def evaluate(self, visit: Visit, out: Array) -> Rank:
-        if visit.lenient:
+        reading = self.slot.reading
+        if visit.lenient and len(self.slot.members[0]) > 1:
             return self._evaluate_possible_cells(visit, out)
-        features = visit.features[self.index] = self.slot.features(visit.block)
-        visit.memos[self.index] = visit.parts[self.index]._log_density(features, out)
-        return self.slot.rank
+        features = visit.features[self.index] = reading.features(visit.block)
+        visit.memos[self.index], rank = reading.log_density(visit.parts[self.index], features, out)
+        return _forgive(out, rank, len(self.slot.columns)) if visit.lenient else rank
 
     def _evaluate_possible_cells(self, visit: Visit, out: Array) -> Rank:
         part, x = visit.parts[self.index], visit.block.columns(self.slot.columns)
-        n_cells = len(self.slot.members[0])
-        width, cell = len(x) // n_cells, kernels.empty(*out.shape)
-        out[:], rank = 0.0, np.zeros(out.shape, int)
-        for j in range(n_cells):
-            arrays = {name: part.__dict__[name][:, j : j + 1].copy() for name in part._parameters}
-            column = part._with(**arrays) if n_cells > 1 else part
-            column._log_density(column._features(x[j * width : (j + 1) * width]), cell)
-            possible = cell > -np.inf
-            out += np.where(possible, cell, 0.0)
-            rank += np.where(possible, self.slot.rank // n_cells, _IMPOSSIBLE * width)
+        out[:], rank, cell = 0.0, np.zeros(out.shape, int), kernels.empty(*out.shape)
+        for j in range(len(x)):
+            column = part._with(
+                **{n: part.__dict__[n][:, j : j + 1].copy() for n in part._parameters}
+            )
+            column._log_density(column._features(x[j : j + 1]), cell)
+            rank += _forgive(cell, self.slot.rank // len(x), 1)
+            out += cell
         return rank
 
     def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
@@ -77,6 +79,13 @@ class Leaf:
 
     def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
         return self.slot.unstack(parts[self.index], member, member * n_starts + start)
+
+
+def _forgive(log_density: Array, rank: Rank, n_cells: int) -> Array:
+    """Move impossibility from the log-density into the rank."""
+    impossible = ~(log_density > -np.inf)
+    log_density[impossible] = 0.0
+    return np.where(impossible, _IMPOSSIBLE * n_cells, rank)
 
 
 class ProductNode:
@@ -170,14 +179,20 @@ class MixtureNode:
         ]
         mixing = visit.parts[self.index].__dict__["weights"]
         mixing = mixing if self._in_order else mixing.take(self.order, axis=1)
+        if visit.root is self and (labels := visit.block.labels) is not None:
+            ruled_out = (labels >= 0) & (labels != np.array(self.order)[:, None, None])
+            np.copyto(densities.reshape(-1, *out.shape), -np.inf, where=ruled_out)
         rank = ranks[0]
-        if len(ranks) > 1 or not isinstance(rank, int):
+        if len(ranks) > 1 or not (isinstance(rank, int) or len(rank) == 1):
             rank = self._keep_lowest_rank(densities.reshape(-1, *out.shape), mixing, ranks)
-        weights = visit.block.weights if visit.weighed is self else visit.block.ones
+        weights = visit.block.ones if (applied := self._applied(visit)) is None else applied
         visit.memos[self.index] = Mixed(
             densities, *kernels.normalize(densities, mixing, weights, out)
         )
         return rank
+
+    def _applied(self, visit: Visit) -> Array | None:
+        return visit.row_weights if visit.root is self else None
 
     def _keep_lowest_rank(self, densities: Array, mixing: Array, ranks: list[Rank]) -> Rank:
         if all(isinstance(rank, int) for rank in ranks) and len(set(ranks)) == 1:
@@ -185,7 +200,9 @@ class MixtureNode:
         table = np.full(densities.shape, 2**50)
         possible = (densities > -np.inf) & (mixing.T[:, :, None] > 0)
         for span, rank in zip(self._spans, ranks, strict=True):
-            values = rank if isinstance(rank, int) else rank.reshape(table[span].shape)
+            values = (
+                rank if isinstance(rank, int) or len(rank) == 1 else rank.reshape(table[span].shape)
+            )
             np.copyto(table[span], values, where=possible[span])
         lowest: Array = table.min(axis=0)
         np.copyto(densities, -np.inf, where=table > lowest)
@@ -194,14 +211,15 @@ class MixtureNode:
     def responsibilities(self, visit: Visit) -> Array:
         """`(K, M, rows)` in the user's order of components. `distribute` overwrites them."""
         stacked: Array = visit.memos[self.index].shares
-        if visit.weighed is self and visit.block.weights is not visit.block.ones:
-            stacked = stacked / np.where(visit.block.ones, visit.block.weights, 1.0)
-        return stacked.reshape(self.n_components, -1, stacked.shape[1])[self._outward]
+        tau = stacked.reshape(self.n_components, -1, stacked.shape[1])[self._outward]
+        if (applied := self._applied(visit)) is None or applied is visit.block.ones:
+            return tau
+        return tau / np.where(applied > 0, applied, 1.0)
 
     def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
         if split is None:
             shares, totals, _, _ = visit.memos[self.index]
-            if visit.weighed is not self:
+            if self._applied(visit) is None:
                 totals = kernels.weigh(shares, weights)
         else:
             chosen = split(self, visit, weights)

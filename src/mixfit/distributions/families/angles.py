@@ -40,6 +40,9 @@ class VonMises(ExponentialFamily):
     def _cdf(self, x: Array) -> Any:
         return self._one_turn.cdf(x)
 
+    def _require_intervals(self) -> None:
+        raise TypeError("angles have no order, so a VonMises cannot take intervals or truncation")
+
     def _icdf(self, q: Array) -> Any:
         return invert_cdf(self._one_turn.cdf, q, self.mu - math.pi, self.mu + math.pi)
 

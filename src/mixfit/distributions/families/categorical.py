@@ -76,6 +76,11 @@ class Categorical(Family):
             return self
         return self._replace(categories=Levels().check(data.levels(columns[0])[0]))
 
+    def _require_intervals(self) -> None:
+        raise TypeError(
+            "a Categorical's levels have no order, so it cannot take intervals or truncation"
+        )
+
     def _features(self, x: Array) -> Array:
         """The position of each cell's level; one past the last if it has none."""
         exact = np.array(self.categories, float)

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaincc, gammaln, pdtr
+from scipy.special import betainc, betaincc, gammaln, pdtr, pdtrc
 
 from ... import kernels
 from ...kernels import Array
@@ -17,6 +17,7 @@ class Count(Family):
     """A distribution on 0, 1, 2, ... up to `_largest`."""
 
     discrete = True
+    _takes = "whole numbers from 0"
 
     @property
     def _largest(self) -> float:
@@ -32,6 +33,12 @@ class Count(Family):
     def _cdf(self, x: Array) -> Any:
         return np.where(x < 0, 0.0, np.where(x < self._largest, self._cumulative(np.floor(x)), 1.0))
 
+    def _sf(self, x: Array) -> Any:
+        return np.where(x < 0, 1.0, np.where(x < self._largest, self._beyond(np.floor(x)), 0.0))
+
+    def _beyond(self, k: Array) -> Any:
+        return 1 - self._cumulative(k)
+
     def _icdf(self, q: Array) -> Any:
         mean, variance = self._moments()
         high = np.minimum(
@@ -46,6 +53,7 @@ class CountVector(Vector):
 
     n: Any
     discrete = True
+    _takes = "whole numbers from 0"
 
     @property
     def _trials(self) -> int:
@@ -79,6 +87,9 @@ class Poisson(Count, ExponentialFamily):
     def _cumulative(self, k: Array) -> Any:
         return pdtr(k, self.rate)
 
+    def _beyond(self, k: Array) -> Any:
+        return pdtrc(k, self.rate)
+
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.poisson(self.rate, n)
 
@@ -105,6 +116,9 @@ class Geometric(Count, ExponentialFamily):
 
     def _cumulative(self, k: Array) -> Any:
         return -np.expm1((k + 1) * np.log1p(-self.p))
+
+    def _beyond(self, k: Array) -> Any:
+        return np.exp((k + 1) * np.log1p(-self.p))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.geometric(self.p, n) - 1
@@ -149,6 +163,9 @@ class Binomial(Trials, ExponentialFamily):
 
     def _cumulative(self, k: Array) -> Any:
         return betaincc(k + 1, self.n - k, self.p)
+
+    def _beyond(self, k: Array) -> Any:
+        return betainc(k + 1, self.n - k, self.p)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.binomial(self.n, self.p, n)

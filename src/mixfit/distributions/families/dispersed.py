@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betaincc, digamma, gammaln
+from scipy.special import betainc, betaincc, digamma, gammaln
 
 from ... import kernels
 from ...kernels import Array
@@ -41,6 +41,9 @@ class NegativeBinomial(Count, Tabulated):
     def _cumulative(self, k: Array) -> Any:
         return betaincc(k + 1, self.size, self.mu / (self.size + self.mu))
 
+    def _beyond(self, k: Array) -> Any:
+        return betainc(k + 1, self.size, self.mu / (self.size + self.mu))
+
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.poisson(rng.gamma(self.size, self.mu / self.size, n))
 
@@ -70,8 +73,15 @@ class BetaBinomial(Trials, Tabulated):
         return self.n * p, self.n * p * (1 - p) * (total + self.n) / (total + 1)
 
     def _cumulative(self, k: Array) -> Any:
-        masses = np.exp(self._logpdf(np.arange(self.n + 1.0)))
-        return masses.cumsum().take(np.nan_to_num(k).clip(0, self.n).astype(int))
+        return self._running(k, 1)
+
+    def _beyond(self, k: Array) -> Any:
+        return self._running(self.n - k - 1, -1)
+
+    def _running(self, k: Array, direction: int) -> Any:
+        """The sum of the k + 1 masses at one end."""
+        masses = np.exp(self._logpdf(np.arange(self.n + 1.0)[::direction]))
+        return masses.cumsum(axis=-1).take(np.nan_to_num(k).clip(0, self.n).astype(int), axis=-1)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
         return rng.binomial(self.n, rng.beta(self.a, self.b, n))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ... import kernels
-from ...data import Block
+from ...data import Block, Data
 from ...kernels import Array
 from ...stacks.part import Statistics
 from ...stacks.step import Constraints, Step, where
@@ -15,6 +15,7 @@ from ..base import Distribution, map_once
 from ..family import Family, Vector
 from . import covariance
 from .covariance import by_copy, diagonal, outer
+from .gaps import Gaps
 
 
 class Whitening(NamedTuple):
@@ -27,6 +28,7 @@ class Elliptical(Family):
     """A normal distribution, unless a subclass gives it heavier tails."""
 
     mu: Any
+    _matrix_name: ClassVar[str]
 
     @property
     def _matrix(self) -> Any:
@@ -40,13 +42,17 @@ class Elliptical(Family):
     def scale_weights(self, x: Any) -> Any:
         """u = (df + d) / (df + squared Mahalanobis distance), which is near 0 for outliers."""
         data, single = self._rows(x)
+        if data.form.intervals:
+            raise TypeError("scale_weights needs exact values, not intervals")
         layout, out = self._layout_for(data), np.empty(data.n)
         part: Any = layout.given.parts[0]
         tail = 1 / getattr(self, "df", math.inf)
 
         def fill(block: Block) -> None:
-            distances = part._distances(layout.slots[0].features(block))[0, : block.n]
-            out[block.span] = (1 + tail * data.d) / (1 + tail * distances) if tail else 1.0
+            gaps = Gaps(block.columns(range(data.d)))
+            distances = gaps.distances(part.mu, part._whitening.whiteners)[0]
+            u = (1 + tail * gaps.n_observed) / (1 + tail * distances)
+            out[block.span] = u[0, : block.n] if tail else 1.0
 
         map_once(fill, data, layout)
         return out[0] if single else out
@@ -82,19 +88,42 @@ class Elliptical(Family):
             kernel(x, self.mu, whiteners, log_peak, -0.5, out)
         return out
 
-    def _log_density(self, features: Array, out: Array) -> Any:
-        self._distances(features, out)
+    def _features_with_gaps(self, x: Array) -> Gaps:
+        return Gaps(x)
 
-    def _sums(self, x: Array, centre: Array, weights: Array) -> tuple[Array, ...]:
+    def _log_density(self, features: Any, out: Array) -> Any:
+        if not isinstance(features, Gaps):
+            self._distances(features, out)
+            return
+        distances, additions = features.distances(self.mu, self._whitening.whiteners)
+        np.subtract(additions + self._whitening.log_peak[:, None], distances / 2, out=out)
+
+    def _sums(self, x: Any, centre: Array, weights: Array, pull: Array) -> tuple[Array, ...]:
+        """Moments about `centre`, of rows that count as much as `pull` says."""
         full = self._multivariate and self._constraints.covariance[2] != "I"
-        return (kernels.full_moments if full else kernels.diagonal_moments)(x, centre, weights)
+        kernel = kernels.full_moments if full else kernels.diagonal_moments
+        if isinstance(x, Gaps):
+            return x.moments(kernel, self.mu, self._whitening.whiteners, centre, pull, weights)
+        return kernel(x, centre, pull)
 
     def _pull(self, weights: Array, memo: Any) -> Array:
         """How much each row counts towards the centre and the scale."""
         return weights
 
     def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
-        return self._sums(features, self.mu, weights)
+        return self._sums(features, self.mu, weights, weights)
+
+    def _start(self, features: Any, weights: Array, step: Step) -> Self:
+        part = self
+        if isinstance(features, Gaps):  # its first guess at the missing cells is the column's mean
+            means, variances = features.column_moments(weights)
+            matrix = np.maximum(variances, step.floor**2)
+            matrix = (
+                matrix if self._matrix.ndim == 2 else matrix[:, :, None] * np.eye(step.n_columns)
+            )
+            part = self._with(mu=means, **{self._matrix_name: matrix})
+        sums = part._sums(features, part.mu, weights, weights)
+        return part._moved(sums, sums[0], step)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
         return self._moved(statistics, statistics[0], step)
@@ -109,7 +138,7 @@ class Elliptical(Family):
                 break
             # The mean moved so far that the scatter would cancel: take it again from there.
             origin = mean
-            sums = step.revisit(lambda x, w, memo, c=mean: self._sums(x, c, self._pull(w, memo)))  # type: ignore[misc]
+            sums = step.revisit(lambda x, w, memo, c=mean: self._sums(x, c, w, self._pull(w, memo)))  # type: ignore[misc]
         if second.ndim == 3:
             explained = outer(offset, offset, second) * mass[:, :, None]
         scatter, mu = second - explained, step.settle("mu", self._common_mean(mean, mass, step))
@@ -166,7 +195,7 @@ class Univariate(Elliptical):
 
 
 class Multivariate(Vector, Elliptical):
-    _matrix_name: ClassVar[str]
+    _integrates_gaps = True
 
     @property
     def _matrix(self) -> Any:
@@ -256,6 +285,32 @@ class Multivariate(Vector, Elliptical):
 
     def _icdf(self, q: Array) -> Any:
         return self._marginal([0])._icdf(q)
+
+    def _stretches(
+        self, n: int, rng: np.random.Generator, seen: Any = 0, distances: Any = 0.0
+    ) -> Any:
+        """How much wider than normal each draw is, given some cells seen at these distances."""
+        return np.ones(n)
+
+    def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
+        part: Any = self._layout.given.parts[0]
+        centres, whiteners = part.mu, part._whitening.whiteners
+
+        def completed(rows: Array) -> tuple[Gaps, Array]:
+            gaps = Gaps(Data(rows).whole.columns(range(self.dim)))
+            return gaps, next(gaps.completions(centres, whiteners))[0].T[: len(rows)]
+
+        gaps, means = completed(x)
+        if rng is None:
+            return means
+        # What a fresh draw's cells add to their own conditional mean is a conditional draw's noise.
+        fresh = self.mu + self._centred_draws(len(x), rng)
+        noise = fresh - completed(np.where(np.isnan(x), np.nan, fresh))[1]
+        seen, distances = (
+            gaps.n_observed[0, : len(x)],
+            gaps.distances(centres, whiteners)[0][0, : len(x)],
+        )
+        return np.asarray(means + noise * self._stretches(len(x), rng, seen, distances)[:, None])
 
     def _centred_draws(self, n: int, rng: np.random.Generator) -> Any:
         noise, matrix = rng.standard_normal((n, self.dim)), self._matrix

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from ...kernels import Array
 from ...stacks.parameters import Centre, Covariance, Positive, Real, Whole
@@ -30,6 +30,10 @@ class Normal(Univariate):
 
     def _cdf(self, x: Array) -> Any:
         return ndtr((x - self.mu) / self.sigma)
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        z = (x - self.mu) / self.sigma
+        return log_ndtr(z), log_ndtr(-z)
 
     def _icdf(self, q: Array) -> Any:
         return self.mu + self.sigma * ndtri(q)
@@ -57,6 +61,9 @@ class LogNormal(Family):
 
     def _cdf(self, x: Array) -> Any:
         return ndtr((np.log(np.maximum(x, 0)) - self.mu) / self.sigma)
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        return self._of_logs._log_tails(np.log(np.maximum(x, 0)))
 
     def _icdf(self, q: Array) -> Any:
         return np.exp(self.mu + self.sigma * ndtri(q))

@@ -23,7 +23,7 @@ class Laplace(Family):
 
     mu = Real(scale="scale")
     scale = Positive()
-    _columnwise, _revisits, _cost = False, True, 15.0
+    _columnwise, _revisits, _cost, _kinks = False, True, 15.0, ("mu",)
 
     def to_scipy(self) -> Any:
         return scipy_stats().laplace(self.mu, self.scale)
@@ -34,6 +34,11 @@ class Laplace(Family):
     def _cdf(self, x: Array) -> Any:
         tail = np.exp(-np.abs(x - self.mu) / self.scale) / 2
         return np.where(x < self.mu, tail, 1 - tail)
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        z = (x - self.mu) / self.scale
+        near, far = np.log1p(-np.exp(-np.abs(z)) / 2), -np.abs(z) - np.log(2)
+        return np.where(z < 0, far, near), np.where(z < 0, near, far)
 
     def _icdf(self, q: Array) -> Any:
         return self.mu + self.scale * np.where(q < 0.5, np.log(2 * q), -np.log(2 - 2 * q))
@@ -111,6 +116,9 @@ class Uniform(Bounded):
     def _cdf(self, x: Array) -> Any:
         return np.clip((x - self.low) / (self.high - self.low), 0, 1)
 
+    def _sf(self, x: Array) -> Any:
+        return np.clip((self.high - x) / (self.high - self.low), 0, 1)
+
     def _icdf(self, q: Array) -> Any:
         return (1 - q) * self.low + q * self.high
 
@@ -164,6 +172,10 @@ class DiscreteUniform(Bounded):
     def _supports(self, features: Array) -> Any:
         return features == np.floor(features)
 
+    def _require_intervals(self) -> None:
+        if self._movable:
+            raise TypeError("with intervals or truncation, a DiscreteUniform's ends must be fixed")
+
     def _log_density(self, features: Array, out: Array) -> None:
         inside = (features >= self.low) & (features <= self.high) & self._supports(features)
         out[:] = np.where(
@@ -191,6 +203,9 @@ class Pareto(Bounded):
 
     def _cdf(self, x: Array) -> Any:
         return -np.expm1(self.shape * np.log(self.scale / np.maximum(x, self.scale)))
+
+    def _sf(self, x: Array) -> Any:
+        return (self.scale / np.maximum(x, self.scale)) ** self.shape
 
     def _icdf(self, q: Array) -> Any:
         return self.scale * np.exp(-np.log1p(-q) / self.shape)

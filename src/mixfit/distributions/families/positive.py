@@ -4,7 +4,7 @@ import math
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import gammainc, gammaincinv, gammaln, log_ndtr, ndtr
+from scipy.special import gammainc, gammaincc, gammaincinv, gammaln, log_ndtr
 
 from ... import kernels
 from ...kernels import Array
@@ -35,6 +35,9 @@ class Exponential(ExponentialFamily):
 
     def _cdf(self, x: Array) -> Any:
         return -np.expm1(-np.maximum(x, 0) / self.scale)
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        return np.log(self._cdf(x)), -(np.maximum(x, 0) / self.scale)
 
     def _icdf(self, q: Array) -> Any:
         return -self.scale * np.log1p(-q)
@@ -68,11 +71,14 @@ class Gamma(ExponentialFamily):
     def _cdf(self, x: Array) -> Any:
         return gammainc(self.shape, np.maximum(x, 0) / self.scale)
 
+    def _sf(self, x: Array) -> Any:
+        return gammaincc(self.shape, np.maximum(x, 0) / self.scale)
+
     def _icdf(self, q: Array) -> Any:
         return gammaincinv(self.shape, q) * self.scale
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
-        return rng.gamma(self.shape, self.scale, n)
+        return np.maximum(rng.gamma(self.shape, self.scale, n), 1e-300)  # not rounded to 0
 
     def _support(self, x: Array) -> Array:
         return x > 0
@@ -112,6 +118,9 @@ class Rayleigh(ExponentialFamily):
     def _cdf(self, x: Array) -> Any:
         return -np.expm1(-((np.maximum(x, 0) / self.scale) ** 2) / 2)
 
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        return np.log(self._cdf(x)), -((np.maximum(x, 0) / self.scale) ** 2 / 2)
+
     def _icdf(self, q: Array) -> Any:
         return self.scale * np.sqrt(-2 * np.log1p(-q))
 
@@ -150,10 +159,17 @@ class InverseGaussian(ExponentialFamily):
         return self.mu, self.mu**3 / self.shape
 
     def _cdf(self, x: Array) -> Any:
+        return np.exp(self._log_tails(x)[0])
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
         root = np.sqrt(np.maximum(x, 0))
         rising, falling = np.sqrt(self.shape) * root / self.mu, np.sqrt(self.shape) / root
-        return ndtr(rising - falling) + np.exp(
-            2 * self.shape / self.mu + log_ndtr(-rising - falling)
+        mirror, upper = (
+            2 * self.shape / self.mu + log_ndtr(-rising - falling),
+            log_ndtr(falling - rising),
+        )
+        return np.logaddexp(log_ndtr(rising - falling), mirror), upper + np.log1p(
+            -np.exp(mirror - upper)
         )
 
     def _icdf(self, q: Array) -> Any:
@@ -203,6 +219,9 @@ class Weibull(Family):
 
     def _cdf(self, x: Array) -> Any:
         return -np.expm1(-((np.maximum(x, 0) / self.scale) ** self.shape))
+
+    def _log_tails(self, x: Array) -> tuple[Any, Any]:
+        return np.log(self._cdf(x)), -((np.maximum(x, 0) / self.scale) ** self.shape)
 
     def _icdf(self, q: Array) -> Any:
         return self.scale * (-np.log1p(-q)) ** (1 / self.shape)

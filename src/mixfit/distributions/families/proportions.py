@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv, betaln, digamma, gammaln, logsumexp
+from scipy.special import betainc, betaincc, betaincinv, betaln, digamma, gammaln, logsumexp
 
 from ... import kernels
 from ...kernels import Array
@@ -77,11 +77,14 @@ class Beta(ExponentialFamily):
     def _cdf(self, x: Array) -> Any:
         return betainc(self.a, self.b, np.clip(x, 0, 1))
 
+    def _sf(self, x: Array) -> Any:
+        return betaincc(self.a, self.b, np.clip(x, 0, 1))
+
     def _icdf(self, q: Array) -> Any:
         return betaincinv(self.a, self.b, q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
-        return rng.beta(self.a, self.b, n)
+        return rng.beta(self.a, self.b, n).clip(1e-300, 1 - 2**-53)  # not rounded onto an edge
 
     def _support(self, x: Array) -> Any:
         return (x > 0) & (x < 1)
@@ -104,7 +107,7 @@ class Dirichlet(Vector, ExponentialFamily):
 
     alpha = Positives()
     dim = Whole(2)
-    _edges = (0.0,)
+    _takes = "rows of shares that are above 0 and add up to 1"
 
     def to_scipy(self) -> Any:
         return scipy_stats().dirichlet(self.alpha)
@@ -114,7 +117,7 @@ class Dirichlet(Vector, ExponentialFamily):
         return mean, mean * (1 - mean) / (self.alpha.sum() + 1)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
-        return rng.dirichlet(self.alpha, n)
+        return np.maximum(rng.dirichlet(self.alpha, n), 1e-300)  # not rounded onto the edge
 
     def _rank(self, n_columns: int) -> int:
         return n_columns - 1

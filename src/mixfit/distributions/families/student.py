@@ -15,6 +15,7 @@ from ...stacks.step import Step
 from ..base import Distribution
 from ..family import scipy_stats
 from .elliptical import Elliptical, Multivariate, Univariate
+from .gaps import Gaps
 
 _LEAST_DF = 0.01  # on tied rows, the likelihood grows without bound as df tends to 0
 
@@ -29,22 +30,39 @@ class Student(Elliptical):
     def _tails(self) -> Any:
         return 1 / self.df[:, 0]
 
-    def _log_density(self, features: Array, out: Array) -> Array:
-        distances = self._distances(features)
-        kernels.t_log_density(distances, self._tails, len(features), self._whitening.log_peak, out)
-        return distances
+    def _log_density(self, features: Any, out: Array) -> Any:
+        """The memo has the distances, and the rows of each number of observed cells."""
+        tails, log_peak = self._tails, self._whitening.log_peak
+        if not isinstance(features, Gaps):
+            distances = self._distances(features)
+            kernels.t_log_density(distances, tails, len(features), log_peak, out)
+            return distances, None
+        distances, additions = features.distances(self.mu, self._whitening.whiteners)
+        own = kernels.empty(*out.shape)
+        for d, rows in features.groups:
+            kernels.t_log_density(distances, tails, d, log_peak, own)
+            np.add(own, additions, out=out, where=rows)
+        return distances, features.groups
 
-    def _pull(self, weights: Array, memo: Any) -> Array:
-        if memo is None:
-            return weights
-        return kernels.t_weights(memo, self._tails, self.mu.shape[1], weights)[0]
+    def _weighed(self, weights: Array, memo: Any) -> Any:
+        """The weights times u, and the sums for the df."""
+        distances, groups = memo
+        if groups is None:
+            return kernels.t_weights(distances, self._tails, self.mu.shape[1], weights)
+        each = (kernels.t_weights(distances, self._tails, d, weights * rows) for d, rows in groups)
+        return tuple(map(sum, zip(*each, strict=True)))
 
-    def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
-        pull, sums = kernels.t_weights(memo, self._tails, len(features), weights)
-        return sums[0, :, None], sums, *self._sums(features, self.mu, pull)
+    def _pull(self, weights: Array, memo: Any) -> Any:
+        return weights if memo is None else self._weighed(weights, memo)[0]
 
-    def _start(self, features: Array, weights: Array, step: Step) -> Self:
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        pull, sums = self._weighed(weights, memo)
+        return sums[0], sums, *self._sums(features, self.mu, weights, pull)
+
+    def _start(self, features: Any, weights: Array, step: Step) -> Self:
         """Outliers are weighed down first, column by column, or one would swamp the scale."""
+        if isinstance(features, Gaps):
+            return super()._start(features, weights, step)
         d, tails = len(features), np.full(len(weights), 0.5)
         centre, spread, pull, distances = (
             self.mu,
@@ -63,7 +81,7 @@ class Student(Elliptical):
             if not (spread < 0.7 * before).any():
                 break
         pull = kernels.t_weights(distances, tails / 10, d, weights)[0]
-        sums = self._sums(features, centre, pull)
+        sums = self._sums(features, centre, weights, pull)
         return self._with(mu=centre)._moved(sums, sums[0], step)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
@@ -74,39 +92,29 @@ class Student(Elliptical):
         own_volume = step.constraints.covariance[0] == "V" and "sigma" not in shared
         expanded = step.rules.bold and not step.rules.floored and (own_volume or "df" in shared)
         part = self._moved(tuple(sums), sums[0] if expanded else totals, step)
-        estimate = self._newton_df if step.rules.bold else self._textbook_df
-        part.__dict__["df"] = step.settle(
-            "df", np.maximum(estimate(step, *tail_sums), _LEAST_DF)[:, None]
-        )
+        part.__dict__["df"] = step.settle("df", np.maximum(_next_df(tail_sums, step), _LEAST_DF))
         return part
-
-    def _textbook_df(self, step: Step, totals: Array, excess: Array, _: Array) -> Array:
-        gap, _ = kernels.digamma_gap((self.df[:, 0] + self.mu.shape[1]) / 2)
-        return 2 * kernels.invert_digamma_gap(
-            step.mean("df", excess * self._tails**2 + totals * gap, totals)
-        )
-
-    def _newton_df(self, step: Step, totals: Array, excess: Array, square: Array) -> Any:
-        """A Newton step on the observed likelihood in 1 / df, which can reach 0 and leave it."""
-        d, tail = self.mu.shape[1], np.maximum(self._tails, kernels.THIN_TAIL)
-        df = 1 / tail
-        (gap, slope), (far_gap, far_slope) = (
-            kernels.digamma_gap(df / 2),
-            kernels.digamma_gap((df + d) / 2),
-        )
-        expected = totals * df**2 * (gap - far_gap)
-        bend = df * (2 * (excess - expected) - square / (1 + tail * d))
-        bend -= totals * df**4 * (slope - far_slope) / 2
-        move = step.pool("df", excess - expected) / np.maximum(step.pool("df", bend), 1e-300)
-        tail = step.mean("df", tail, np.ones_like(tail))
-        return 1 / np.maximum(tail + np.clip(move, -tail / 2 - 0.02, tail + 0.1), 0.0)
 
     def _moments_from(self, variance: Any) -> tuple[Any, Any]:
         inflation = 1 / (1 - 2 / self.df) if self.df > 2 else math.inf if self.df > 1 else math.nan
         return self.mu * (1.0 if self.df > 1 else math.nan), variance * inflation
 
-    def _stretches(self, n: int, rng: np.random.Generator) -> Array:
-        return np.ones(n) if self.df == math.inf else np.sqrt(self.df / rng.chisquare(self.df, n))
+    def _stretches(
+        self, n: int, rng: np.random.Generator, seen: Any = 0, distances: Any = 0.0
+    ) -> Any:
+        if self.df == math.inf:
+            return np.ones(n)
+        return np.sqrt((self.df + distances) / rng.chisquare(self.df + seen, n))
+
+
+def _next_df(sums: Array, step: Step) -> Any:
+    totals = sums[0]
+    if not step.rules.bold:
+        return 2 * kernels.invert_digamma_gap(step.mean("df", sums[1], totals)[:, 0])[:, None]
+    # A Newton step on the observed likelihood in 1 / df, which can reach 0 and leave it.
+    tail = step.mean("df", sums[2], totals)
+    move = step.pool("df", sums[3]) / np.maximum(step.pool("df", sums[4]), 1e-300)
+    return 1 / np.maximum(tail + np.minimum(np.maximum(move, -tail / 2 - 0.02), tail + 0.1), 0.0)
 
 
 class StudentT(Student, Univariate):
@@ -127,6 +135,9 @@ class StudentT(Student, Univariate):
 
     def _cdf(self, x: Array) -> Any:
         return stdtr(self.df, (x - self.mu) / self.sigma)
+
+    def _sf(self, x: Array) -> Any:
+        return stdtr(self.df, (self.mu - x) / self.sigma)
 
     def _icdf(self, q: Array) -> Any:
         return self.mu + self.sigma * np.where(q == 0, -np.inf, stdtrit(self.df, q))

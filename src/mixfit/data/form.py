@@ -1,0 +1,115 @@
+"""In what way rows are incomplete: missing cells, intervals, truncation, partly known labels."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels import Array
+from .arrays import as_matrix, as_numbers, chunks
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    """Censored or binned rows: each lies in `(low, high]`, or equals both if they are equal.
+
+    An infinite end is left or right censoring. For a histogram, give the bins here and their
+    counts as `sample_weight`.
+    """
+
+    low: Any
+    high: Any
+
+    def __post_init__(self) -> None:
+        low, high = as_numbers(self.low, "low"), as_numbers(self.high, "high")
+        low, high = (end[:, 0] if end.shape[1:] == (1,) else end for end in (low, high))
+        if max(low.ndim, high.ndim) != 1 or (low.ndim == high.ndim and low.shape != high.shape):
+            raise ValueError(
+                f"low and high must have one shape (n,), not {low.shape} and {high.shape}"
+            )
+        low, high = np.array(np.broadcast_arrays(low, high), float)
+        for row in np.flatnonzero(~((low <= high) & (low < np.inf) & (high > -np.inf)))[:1]:
+            fault = (
+                "is reversed"
+                if low[row] > high[row]
+                else "needs numbers, or -inf and inf for open ends"
+            )
+            raise ValueError(f"the interval in row {row}, from {low[row]} to {high[row]}, {fault}")
+        self.__dict__.update(low=low, high=high)
+
+    def __len__(self) -> int:
+        return len(self.low)
+
+    def __getitem__(self, rows: Any) -> "Intervals":
+        return Intervals(self.low[rows], self.high[rows])
+
+
+class Form(NamedTuple):
+    gaps: frozenset[int] = frozenset()  # the columns that have missing cells
+    fillers: Array | None = None  # if there are any: an observed value of each column, or NaN
+    intervals: bool = False  # whether the matrix holds one variable's lower and upper ends
+    window: tuple[float, float] | None = None  # (low, high], outside which nothing was recorded
+    labels: Array | None = None  # each row's component, or -1
+
+
+COMPLETE = Form()
+
+
+def read(x: Any, rows: Array | None) -> tuple[Array, Form]:
+    """The matrix and its form. Only `rows` count, if they are given."""
+    if isinstance(x, Intervals):
+        return as_matrix(np.column_stack([x.low, x.high])), Form(intervals=True)
+    matrix = as_matrix(x)
+    if matrix.dtype.kind != "f" or not np.isnan(matrix.min()):
+        return matrix, COMPLETE
+    gaps, fillers = np.zeros(matrix.shape[1], bool), np.full(matrix.shape[1], np.nan)
+    for _, chunk in chunks(matrix, rows):
+        gaps |= np.isnan(chunk).any(axis=0)
+        fillers = np.fmax(fillers, np.fmax.reduce(chunk, axis=0))
+    return matrix, Form(frozenset(np.flatnonzero(gaps).tolist()), fillers)
+
+
+def as_labels(labels: Any, n_rows: int) -> Array:
+    values = as_numbers(labels, "labels")
+    if values.shape != (n_rows,):
+        raise ValueError(f"labels must have shape ({n_rows},), one a row, not {values.shape}")
+    for row in np.flatnonzero(~((values >= -1) & (values < 2**31) & (values == np.floor(values))))[
+        :1
+    ]:
+        raise ValueError(
+            f"labels count from 0, with -1 for unknown, but row {row} has {values[row]}"
+        )
+    return values.astype(np.int64)
+
+
+def truncated(matrix: Array, form: Form, truncation: Any, rows: Array | None) -> tuple[Array, Form]:
+    """The rows as intervals within the window."""
+    window = as_numbers(truncation, "truncation").astype(float)
+    if window.shape != (2,) or not window[0] < window[1]:
+        raise ValueError(f"truncation must be (low, high) with low < high, not {truncation}")
+    if not form.intervals and matrix.shape[1] > 1:
+        raise ValueError(f"truncation needs univariate data, but x has {matrix.shape[1]} columns")
+    (low, high), used = window.tolist(), np.arange(len(matrix)) if rows is None else rows
+    ends = np.where(np.isnan(matrix), [-np.inf, np.inf], matrix[:, [0, -1]])
+    lows, highs = ends[used].T
+    outside = np.where(
+        lows == highs,
+        (lows < low) | (lows > high) | np.isinf(lows),
+        (highs <= low) | (lows >= high),
+    )
+    for row in used[outside][:1]:
+        raise ValueError(
+            f"row {row} ({matrix[row].squeeze()}) lies outside the truncation window {truncation}"
+        )
+    clipped = ends.clip(low, high)
+    if (highs == low).any():  # a mass at the lower end was evidently recorded
+        low = float(np.nextafter(low, -np.inf))
+    return clipped, Form(intervals=True, window=(low, high))
+
+
+def midpoints(ends: Array) -> Array:
+    """`(n, 1)` values that stand for `(n, 2)` intervals, where a start or a scale is wanted."""
+    finite = np.isfinite(ends)
+    sums: Array = np.where(finite, ends, 0.0).sum(axis=1, keepdims=True)
+    sums /= np.maximum(finite.sum(axis=1, keepdims=True), 1)
+    return sums

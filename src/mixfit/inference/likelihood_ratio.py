@@ -1,0 +1,146 @@
+"""The bootstrap likelihood-ratio test (McLachlan 1987)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..data import Data, Intervals, all_threads
+from ..distributions.base import Distribution, Seed, as_count
+from ..distributions.composite import adopt
+from ..distributions.mixture import Mixture
+from ..em.methods import AcceleratedEM
+from ..em.stopping import Tolerance
+from ..errors import FitError
+from ..fitting.fit import prepare
+from ..fitting.progress import Progress
+from ..fitting.result import FitResult, report
+from ..fitting.solver import Outcome, Settings, Solver
+from ..kernels import Array
+from ..numerics import numerics
+from ..stacks.stack import Layout
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LikelihoodRatioTest:
+    """`statistic` is twice the alternative's gain in log-likelihood; `replicates` are its draws."""
+
+    statistic: float
+    pvalue: float
+    replicates: Array
+    null: FitResult
+    alternative: FitResult
+
+    def __repr__(self) -> str:
+        figures = f"statistic={self.statistic:.4g}, pvalue={self.pvalue:.4g}"
+        return f"<LikelihoodRatioTest: {figures}, from {len(self.replicates)} replicates>"
+
+
+@numerics()
+def bootstrap_lrt(
+    null: Any,
+    alternative: Any,
+    x: Any,
+    sample_weight: Any = None,
+    *,
+    truncation: tuple[float, float] | None = None,
+    n_boot: int = 999,
+    rng: Seed = 0,
+    display: str = "auto",
+) -> LikelihoodRatioTest:
+    """Test a model against a larger one that it is nested in, such as K components against K + 1.
+
+    Both are fitted to `x`, with their free parameters started from the data, and again to each of
+    `n_boot` data sets drawn from the fitted null.
+    """
+    count, generator, method = (
+        as_count(n_boot, "n_boot", 1),
+        np.random.default_rng(rng),
+        AcceleratedEM(),
+    )
+    models = [adopt(null), adopt(alternative)]
+    data = prepare(Data.for_fit(x, sample_weight, None, truncation), models, method)
+    null, alternative = (model._bound(data, range(data.d), 0) for model in models)
+    if alternative.n_parameters <= null.n_parameters:
+        raise ValueError(
+            "the null must be nested in the alternative, which must have more parameters"
+        )
+    settings = Settings(method, 1000, Tolerance(1e-3, 0.0), None, generator, all_threads())
+    fitted, records = _fit(null, data, settings, None)
+    if fitted.flaws:
+        raise FitError(f"the null has no regular fit: {'. '.join(report(null, fitted, [])[1])}")
+    # The data and the replicates get the same search, or the better-served statistic would win.
+    settings = replace(settings, tolerance=Tolerance(0.1, 0.0))
+    larger = _fit(alternative, data, settings, fitted)
+    statistic, simulate = (
+        _statistic(fitted, larger[0]),
+        _simulator(fitted.run.best.stack.model(), data, generator),
+    )
+
+    def replicate() -> float:
+        drawn = prepare(Data.for_fit(simulate(), None, None, data.form.window), models, method)
+        smaller = _fit(null, drawn, settings, fitted)[0]
+        return _statistic(smaller, _fit(alternative, drawn, settings, smaller)[0])
+
+    replicates = np.empty(count)
+    with Progress(display == "auto", "bootstrap", "replicate", count) as progress:
+        for position in range(count):
+            replicates[position] = replicate()
+            progress.tick(str)
+    pvalue = (1 + np.count_nonzero(replicates >= statistic)) / (1 + count)
+    results = report(null, fitted, records)[0], report(alternative, *larger)[0]
+    return LikelihoodRatioTest(statistic, float(pvalue), replicates, *results)
+
+
+def _fit(
+    model: Distribution, data: Data, settings: Settings, near: Outcome | None
+) -> tuple[Outcome, Any]:
+    solver, neighbours = Solver(model, data, settings), []
+    if near is not None and isinstance(model, Mixture):
+        other = near.run.best.stack.model()
+        other = other if isinstance(other, Mixture) else Mixture([other])
+        if len(model.weights) - len(other.weights) in (0, 1):
+            neighbours.append(Layout(other, data.d, data.form).given)
+    outcome = (
+        solver.solve_near(neighbours, near is None)
+        if isinstance(model, Mixture)
+        else solver.solve()
+    )
+    if outcome is None:
+        raise solver.error or FitError("every start collapsed")
+    return outcome, solver.records
+
+
+def _statistic(null: Outcome, alternative: Outcome) -> float:
+    """The null is one of the alternative's fits, and a collapsed fit never beats a regular one."""
+    gain = alternative.run.loglik - null.run.loglik
+    return 2 * gain if gain > 1e-4 and not alternative.flaws else 0.0
+
+
+def _simulator(model: Distribution, data: Data, rng: np.random.Generator) -> Callable[[], Any]:
+    """Draws data recorded as these were: with the same missing cells, bins and truncation."""
+    n, form, rows = round(data.total), data.form, data.x[data.row_numbers(np.arange(data.n))]
+    counts = np.diff(np.round(data.row_weights().cumsum()), prepend=0).astype(int)
+    edges = (
+        np.unique(np.r_[-np.inf, rows.ravel(), np.inf])
+        if form.intervals and np.diff(rows).any()
+        else None
+    )
+    if edges is not None and (np.diff(edges.searchsorted(rows)) != 1).any():
+        raise ValueError(
+            "new data cannot be drawn for censored rows; only bins that do not overlap can be"
+        )
+
+    def simulate() -> Any:
+        if form.window is None:
+            x = model.sample(n, rng).reshape(n, -1)
+        else:
+            low, high = model.cdf(form.window)
+            x = model.icdf(rng.uniform(low, high, n)).clip(*form.window)
+        if edges is not None:
+            bins = edges.searchsorted(x.ravel())
+            return Intervals(edges[bins - 1], edges[bins])
+        return np.where(np.isnan(rows).repeat(counts, axis=0), np.nan, x) if form.gaps else x
+
+    return simulate

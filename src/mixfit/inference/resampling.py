@@ -1,0 +1,61 @@
+"""Refitting a model to resampled rows. Replicates are starts that have weights of their own."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..data import Block
+from ..distributions.mixture import Mixture
+from ..em.engine import Engine
+from ..em.stopping import Tolerance
+from ..kernels import Array
+from ..search.race import Heat, run_heat
+from ..search.variations import loosened
+from ..stacks.stack import Stack
+from ..stacks.tree import MixtureNode
+
+_BATCH = 2**22  # row weights in one batch
+_HEATS = (Heat(15, False, 1), *[Heat(40, True, 1)] * 25)
+
+
+def replicates(engine: Engine, fit: Stack, count: int, rng: np.random.Generator) -> Iterator[Any]:
+    """The models refitted to `count` resamples; None for one that breaks or never converges."""
+    data = engine.data
+    size, start = max(_BATCH // (data.n * fit.layout.width), 1), loosened(fit)
+    for done in range(0, count, size):
+        shares = data.row_weights() / data.total
+        weights = rng.multinomial(round(data.total), shares, min(size, count - done)).astype(float)
+        stack = start.take(np.zeros(len(weights), int))
+        for heat in _HEATS:
+            own = Engine(data, engine.threads, engine.rules, weights)
+            stack, converged, broken, _ = run_heat(own, stack, heat, Tolerance(1e-3, 0.0))
+            yield from [None] * int(broken.sum())
+            if (ready := np.flatnonzero(converged & ~broken)).size:
+                yield from _matched(engine, stack.take(ready), fit)
+            if not (rest := np.flatnonzero(~converged & ~broken)).size:
+                break
+            stack, weights = stack.take(rest), weights[rest]
+        else:
+            yield from [None] * len(weights)
+
+
+def _matched(engine: Engine, stack: Stack, fit: Stack) -> Iterator[Any]:
+    """Each model, with its interchangeable components assigned to those of the fit."""
+    from scipy.optimize import linear_sum_assignment
+
+    root, original = stack.layout.root, fit.model()
+    if not isinstance(root, MixtureNode) or original.fixed or engine.data.form.labels is not None:
+        yield from map(stack.model, range(stack.n_starts))
+        return
+
+    def overlap(block: Block) -> Array:
+        ours, theirs = (root.responsibilities(s.evaluate(block)[1]) for s in (fit, stack))
+        return np.einsum("kr,lsr->skl", np.sqrt(ours[:, 0]) * block.weights, np.sqrt(theirs))  # type: ignore[no-any-return]
+
+    kinds = [(c._kind, c.fixed and c) for c in original._children]
+    unlike = np.array([[a != b for b in kinds] for a in kinds])
+    for start, overlaps in enumerate(engine.map(overlap, stack)):
+        model: Mixture = stack.model(start)
+        order = linear_sum_assignment(np.where(unlike, np.inf, -overlaps))[1]
+        yield model._rebuilt([model._children[k] for k in order], model.weights[order])

@@ -1,0 +1,125 @@
+"""Coordinates about a fit: one for each free parameter, with every constraint kept exactly."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..em.engine import Pass
+from ..kernels import Array, whiten
+from ..stacks.parameters import Covariance, DegreesOfFreedom, Parameter, Simplex
+from ..stacks.slot import Slot
+from ..stacks.stack import Stack
+from ..stacks.step import where
+
+_EMPTY = 1e-3  # rows: a probability or rate that accounts for fewer is at its boundary
+
+
+class Piece(NamedTuple):
+    """The coordinates of one parameter of one slot."""
+
+    slot: Slot
+    name: str
+    move: Callable[[Array], Array]  # from (starts, coordinates) to (starts, members, ...)
+    limits: Array  # the longest sensible step in each coordinate
+    kinked: bool = False
+
+
+class Tangent:
+    def __init__(self, at: Pass) -> None:
+        self._stack, self._pieces = at.stack, []
+        for slot, part, statistics in zip(
+            at.stack.layout.slots, at.stack.parts, at.statistics, strict=True
+        ):
+            for name, parameter in part._parameters.items():
+                if isinstance(parameter, Covariance):
+                    self._pieces.append(_covariance(slot, name, part.__dict__[name]))
+                elif parameter.smooth:
+                    rows = statistics[0] / at.engine.data.unit
+                    self._pieces.append(_elementwise(slot, name, parameter, part, rows))
+        self.limits = np.concatenate([piece.limits for piece in self._pieces])
+        self.kinked = np.concatenate([np.full(len(p.limits), p.kinked) for p in self._pieces])
+
+    def at(self, offsets: Array) -> Stack:
+        """A start for each row of coordinates."""
+        stack, end = self._stack.take(np.zeros(len(offsets), int)), 0
+        for slot, name, move, limits, _ in self._pieces:
+            if len(limits):
+                moved = move(offsets[:, end : (end := end + len(limits))]).swapaxes(0, 1)
+                stack.parts[slot.index].__dict__[name] = np.ascontiguousarray(moved).reshape(
+                    -1, *moved.shape[2:]
+                )
+        return stack
+
+
+def _numbering(slot: Slot, name: str, count: int, free: Array) -> Array:
+    """Which coordinate each free element is, tied ones alike; -1 for the others."""
+    if name in slot.constraints.fixed:
+        free = where(slot.constraints.fixed[name], np.zeros_like(free), free)
+    numbers = np.full(free.shape, -1)
+    labels = np.arange(free.size).reshape(free.shape) % max(free.size // count, 1)
+    numbers[free] = np.unique(labels[free], return_inverse=True)[1]
+    return numbers
+
+
+def _spread_out(offsets: Array, numbers: Array) -> Any:
+    return np.c_[offsets, np.zeros(len(offsets))][:, numbers]
+
+
+def _elementwise(slot: Slot, name: str, parameter: Parameter, part: Any, rows: Array) -> Piece:
+    value, count = part.__dict__[name], slot.constraints.shared.get(name, 1)
+    origin, limit = parameter.encode(value), np.broadcast_to(parameter.unit(part), value.shape) / 2
+    free = np.isfinite(value)
+    if parameter.closed[0]:
+        free &= (np.minimum(value, parameter.high - value).T * rows[:, 0] * count).T > _EMPTY
+    if isinstance(parameter, Simplex):  # the largest follows from the others
+        np.put_along_axis(free, value.argmax(axis=-1, keepdims=True), False, axis=-1)
+    if isinstance(parameter, DegreesOfFreedom):
+        limit = origin / 2
+    if parameter.elastic:
+        limit = np.full(value.shape, np.inf)
+    numbers = _numbering(slot, name, count, free)
+    limits = np.zeros(numbers.max() + 1)
+    limits[numbers[numbers >= 0]] = limit[numbers >= 0]
+    moving = (numbers >= 0) | (
+        isinstance(parameter, Simplex) & (numbers >= 0).any(axis=-1, keepdims=True)
+    )
+
+    def move(offsets: Array) -> Array:
+        return np.where(moving, parameter.decode(origin + _spread_out(offsets, numbers)), value)
+
+    return Piece(slot, name, move, limits, name in part._kinks)
+
+
+def _covariance(slot: Slot, name: str, matrices: Array) -> Piece:
+    """Log volume, log shape, and a small rotation or shear for the orientation."""
+    code, (m, d) = slot.constraints.covariance, matrices.shape[:2]
+    sizes, numbers, total = (1, d - 1, d * (d - 1) // 2), [], 0
+    for letter, size in zip(code, sizes, strict=True):
+        count = slot.constraints.tied if letter == "E" else 1
+        own = _numbering(slot, name, count, np.full((m, size * (letter != "I")), True))
+        numbers.append(np.where(own < 0, -1, own + total))
+        total += own.max(initial=-1) + 1
+    rotates = code[2] not in ("I", code[1])
+    if rotates:
+        blend = np.tensordot(np.sqrt(1.0 + np.arange(m)), matrices, 1)
+        axes = np.linalg.eigh(
+            np.broadcast_to(blend, matrices.shape) if code[2] == "E" else matrices
+        )[1]
+        spectra = (axes.mT @ matrices @ axes).diagonal(axis1=1, axis2=2)
+    elif matrices.ndim == 3:
+        axes, spectra = whiten(matrices)[3].mT, np.ones((m, d))
+
+    def move(offsets: Array) -> Any:
+        volume, shape, turn = (_spread_out(offsets, own) for own in numbers)
+        shape = np.concatenate([shape, -shape.sum(axis=-1, keepdims=True)], axis=-1)
+        if matrices.ndim == 2:
+            return matrices * np.exp(volume + shape)
+        lower, eye = np.zeros((len(offsets), m, d, d)), np.eye(d)
+        if turn.size:
+            lower[..., *np.tril_indices(d, -1)] = turn
+        skew = lower - lower.mT
+        frame = axes @ (np.linalg.solve(eye - skew / 2, eye + skew / 2) if rotates else eye + lower)
+        return (frame * (spectra * np.exp(volume + shape))[..., None, :]) @ frame.mT
+
+    return Piece(slot, name, move, np.full(total, 0.5))

@@ -1,0 +1,228 @@
+"""Standard errors and confidence intervals."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..data import Data, all_threads
+from ..distributions.base import Distribution, Seed, as_count
+from ..distributions.composite import Composite, adopt
+from ..distributions.mixture import Mixture
+from ..em.engine import Engine, Pass
+from ..fitting.progress import Progress
+from ..fitting.result import FitResult
+from ..kernels import Array
+from ..numerics import numerics
+from ..stacks.parameters import Between, Parameter, Positive, Real
+from ..stacks.stack import Layout
+from .information import Information
+from .resampling import replicates
+from .tangent import Tangent
+
+_METHODS = ("information", "sandwich", "bootstrap")
+
+
+class Entry(NamedTuple):
+    """One number of a model."""
+
+    name: str
+    value: float
+    parameter: Parameter
+    fixed: bool
+    variance: bool  # whether it is on a covariance's diagonal
+
+
+def _entries(model: Distribution, prefix: str = "") -> Iterator[Entry]:
+    for name, parameter in model._parameters.items():
+        value = model.weights if isinstance(model, Mixture) else model.__dict__[name]
+        fixed = name in model.fixed or not model._movable
+        if np.ndim(value) == 0:
+            yield Entry(prefix + name, value, parameter, fixed, False)
+            continue
+        for index, element in np.ndenumerate(value):
+            index = (
+                index * 2 if len(index) < parameter.rank else index
+            )  # a diagonal kept as a vector
+            label = f"{prefix}{name}[{', '.join(map(str, index))}]"
+            yield Entry(label, element, parameter, fixed, len(index) == 2 and index[0] == index[1])
+    noun = "components" if isinstance(model, Mixture) else "factors"
+    for position, child in enumerate(model._children if isinstance(model, Composite) else ()):
+        yield from _entries(child, f"{prefix}{noun}[{position}].")
+
+
+def _values(model: Distribution) -> Array:
+    return np.array([entry.value for entry in _entries(model)])
+
+
+class StandardErrors(Mapping[str, float]):
+    """Standard errors by name, such as `"weights[0]"` or `"components[1].cov[0, 1]"`.
+
+    `estimates` and `intervals` have the same keys. A fixed parameter's error is 0. One that has no
+    standard error is NaN. For both, `notes` says why.
+    """
+
+    def __init__(
+        self, entries: list[Entry], errors: Array, ends: Array, notes: list[str], title: str
+    ) -> None:
+        names = [entry.name for entry in entries]
+        self._errors = dict(zip(names, errors.tolist(), strict=True))
+        self.estimates = {entry.name: float(entry.value) for entry in entries}
+        self.intervals = dict(zip(names, map(tuple, ends.tolist()), strict=True))
+        self.notes = {name: note for name, note in zip(names, notes, strict=True) if note}
+        self._title = title
+
+    def __getitem__(self, name: str) -> float:
+        return float(self._errors[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._errors)
+
+    def __len__(self) -> int:
+        return len(self._errors)
+
+    def __repr__(self) -> str:
+        width = max(map(len, self))
+        lines = [self._title, f"{'':{width}}{'estimate':>13}{'error':>13}{'low':>13}{'high':>13}"]
+        for name, error in self.items():
+            figures = [self.estimates[name]] + [error, *self.intervals[name]] * (
+                name not in self.notes
+            )
+            cells = "".join(f"{figure:13.5g}" for figure in figures)
+            lines.append(f"{name:{width}}{cells}  {self.notes.get(name, '')}".rstrip())
+        return "\n".join(lines)
+
+
+@numerics()
+def standard_errors(
+    result: FitResult,
+    x: Any,
+    sample_weight: Any = None,
+    method: str = "information",
+    *,
+    level: float = 0.95,
+    n_boot: int = 999,
+    rng: Seed = 0,
+    display: str = "auto",
+) -> StandardErrors:
+    """The standard errors and confidence intervals of a fit's parameters.
+
+    Parameters
+    ----------
+    result, x, sample_weight
+        A fit and the data that it was fitted to. It remembers its labels and truncation.
+    method
+        "information" inverts the observed information. "sandwich" still holds if the model is
+        wrong. "bootstrap" refits `n_boot` resamples, and gives percentile intervals.
+    level
+        The intervals' coverage.
+    """
+    engine, fit = _checked(result, x, sample_weight, method, level)
+    entries = list(_entries(fit.stack.model()))
+    if method == "bootstrap":
+        count, draws = as_count(n_boot, "n_boot", 2), []
+        with Progress(display == "auto", "bootstrap", "replicate", count) as progress:
+            for model in replicates(engine, fit.stack, count, np.random.default_rng(rng)):
+                draws += [] if model is None else [_values(model)]
+                progress.tick(str)
+        if len(draws) < count / 2:
+            raise ValueError(
+                f"only {len(draws)} of {count} resamples have a regular fit; fit a smaller model"
+            )
+        errors = np.std(draws, axis=0, ddof=1)
+        ends = np.quantile(
+            draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="inverted_cdf"
+        ).T
+        doubtful, title = np.zeros(len(entries), bool), f"bootstrap of {len(draws)} replicates"
+    else:
+        errors, doubtful = _by_information(engine, fit, method == "sandwich")
+        z = ndtri((1 + level) / 2)
+        ends = np.array(
+            [_interval(entry, z * error) for entry, error in zip(entries, errors, strict=True)]
+        )
+        title = "sandwich" if method == "sandwich" else "observed information"
+    notes = [
+        _note(*row, result.n_obs / engine.data.unit)
+        for row in zip(entries, errors, doubtful, strict=True)
+    ]
+    for position, note in enumerate(notes):
+        if note:
+            errors[position] = 0.0 if note == "fixed" else math.nan
+            ends[position] = entries[position].value + errors[position]
+    return StandardErrors(
+        entries, errors, ends, notes, f"Standard errors and {100 * level:g}% intervals, by {title}"
+    )
+
+
+def _checked(
+    result: FitResult, x: Any, sample_weight: Any, method: str, level: float
+) -> tuple[Engine, Pass]:
+    if not isinstance(result, FitResult):
+        raise TypeError(f"expected the FitResult that fit returns, not {type(result).__name__}")
+    if method not in _METHODS:
+        raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {method!r}")
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, not {level}")
+    if result.degenerate:
+        raise ValueError("a degenerate fit has no standard errors; mend what its warning names")
+    model = adopt(result.model)
+    data = Data.for_fit(x, sample_weight, result._labels, result._truncation).merged()
+    model._check_width(data)
+    layout = Layout(model, data.d, data.form)
+    if layout.foreign:
+        raise TypeError(
+            "standard errors need named parameters: subclass mixfit.Distribution, without m_step"
+        )
+    engine = Engine(data, all_threads())
+    fit = Pass(engine, layout.given)
+    if not math.isclose(fit.loglik[0], result.loglik, rel_tol=1e-7, abs_tol=1e-7 * data.total):
+        raise ValueError("x and sample_weight are not the data that this result was fitted to")
+    return engine, fit
+
+
+def _by_information(engine: Engine, fit: Pass, sandwich: bool) -> tuple[Array, Array]:
+    """Each number's standard error by the delta method, and whether the data leave it open."""
+    tangent = Tangent(fit)
+    if not len(tangent.limits):
+        return np.zeros(len(_values(fit.stack.model()))), np.zeros(
+            len(_values(fit.stack.model())), bool
+        )
+    information = Information(engine, tangent)
+    root, undetermined = information.covariance_root(sandwich)
+    stack = tangent.at(np.r_[information.steps, -information.steps] / 100)
+    ahead, behind = np.split(np.array([_values(stack.model(s)) for s in range(stack.n_starts)]), 2)
+    jacobian = np.nan_to_num(50 * (ahead - behind)).T
+    open_share = np.linalg.norm(jacobian @ undetermined, axis=1) / np.linalg.norm(jacobian, axis=1)
+    return np.linalg.norm(jacobian @ root, axis=1), open_share > 0.02
+
+
+def _interval(entry: Entry, reach: float) -> tuple[float, float]:
+    """Symmetric on a scale that has no ends, so that it stays inside the domain."""
+    low, high = (0.0, math.inf) if entry.variance else (entry.parameter.low, entry.parameter.high)
+    scale = (
+        Real()
+        if math.isinf(min(-low, high))
+        else Positive()
+        if (low, high) == (0, math.inf)
+        else Between(low, high)
+    )
+    value = np.float64(entry.value)
+    slope = 1 / (value - low) + 1 / (high - value) or 1.0
+    ends = scale.decode(scale.encode(np.asarray(value)) + slope * reach * np.array([-1.0, 1.0]))
+    return ends[0], ends[1]
+
+
+def _note(entry: Entry, error: float, doubtful: bool, rows: float) -> str:
+    parameter = entry.parameter
+    if entry.fixed:
+        return "fixed"
+    if not parameter.smooth:
+        return "on a boundary (an end of the support)"
+    room = min(entry.value - parameter.low, parameter.high - entry.value)
+    if math.isinf(entry.value) or (parameter.closed[0] and (room * rows < 1e-3 or error == 0)):
+        return "on a boundary"
+    if doubtful:
+        return "not determined by the data, or on a boundary"
+    return "" if math.isfinite(error) else "infinite in some replicates, so on a boundary"
