@@ -14,7 +14,8 @@ import mixfit as mf
 warnings.simplefilter("ignore")
 BOOTSTRAP = """
 m <- Mclust(x, G = 2, modelNames = "VVV", verbose = FALSE)
-cat(min(replicate(3, system.time(MclustBootstrap(m, nboot = 999, type = "bs", verbose = FALSE))[3])))
+run <- function() MclustBootstrap(m, nboot = 999, type = "bs", verbose = FALSE)
+cat(min(replicate(3, system.time(run())[3])))
 """
 
 
