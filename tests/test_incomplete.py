@@ -271,3 +271,61 @@ BINS = mf.Intervals([0, 1, 2], [1, 2, 3])
 def test_bad_input_is_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+def test_truncation_far_in_a_tail(rng):
+    x = 50 + rng.exponential(1, 100)
+    assert mf.fit(mf.Exponential(), x, truncation=(50, np.inf)).model.scale == pytest.approx(
+        x.mean() - 50, rel=1e-6
+    )
+    x = stats.truncnorm(3, np.inf).rvs(2000, random_state=2)
+    best = best_nearby(
+        lambda p: stats.truncnorm.logpdf(x, (3 - p[0]) / p[1], np.inf, *p).sum(), [0.1, 1]
+    )
+    assert mf.fit(N(), x, truncation=(3, np.inf)).loglik == pytest.approx(best, abs=1e-3)
+
+
+@pytest.mark.parametrize("fixed", [[], ["weights"]])
+def test_truncation_of_nested_mixtures_ends_at_a_maximum(fixed):
+    def build(p):
+        inner = mf.Mixture([N(p[0], p[1]), N(p[2], 1, fixed=["sigma"])], fixed=fixed)
+        return mf.Mixture([inner, mf.Laplace(9, p[3], fixed=["mu"])], fixed=fixed)
+
+    x = build([0.1, 1, 4, 1]).sample(3000, 0)
+    x, window = x[(x > 0) & (x < 10)], mf.Intervals([0], [10])
+    result = mf.fit(build([0.1, 1, 4, 1]), x, truncation=(0, 10))
+    assert np.diff(result.history).min() > -1e-8
+    best = best_nearby(
+        lambda p: build(p).logpdf(x).sum() - len(x) * build(p).logpdf(window)[0], [0.1, 1, 4, 1]
+    )
+    assert result.loglik == pytest.approx(best, abs=0.01) if fixed else result.loglik > best
+
+
+def test_a_window_that_includes_its_lower_end_does_so_for_censored_rows_too():
+    rows, counts = mf.Intervals([1, 2, 3, -np.inf], [1, 2, 3, 2]), [5, 3, 1, 10]
+    first, second = (mf.fit(mf.Poisson(), rows, counts, truncation=(low, np.inf)) for low in (0, 1))
+    assert first.loglik == pytest.approx(second.loglik)
+
+
+def test_a_bounded_family_starts_beyond_an_open_interval(rng):
+    x = rng.uniform(0, 5, 300)
+    rows = mf.Intervals(np.minimum(x, 4), np.where(x > 4, np.inf, x))
+    assert mf.fit(mf.Uniform(), rows).model.high == pytest.approx(
+        x.min() + (4 - x.min()) / (x < 4).mean(), abs=0.01
+    )
+
+
+def test_a_users_heavy_tail_and_a_missing_angle():
+    class LogLogistic(mf.Distribution):
+        shape = mf.Positive()
+
+        def logpdf(self, x):
+            return stats.fisk.logpdf(x, self.shape)
+
+        def cdf(self, x):
+            return stats.fisk.cdf(x, self.shape)
+
+    far = mf.Mixture([LogLogistic(2)]).logpdf(mf.Intervals([1e9], [np.inf]))
+    assert far[0] == pytest.approx(-np.log1p(1e18), abs=1e-6)
+    angle = mf.Mixture([mf.VonMises(3, 9), mf.VonMises(-3, 9)]).impute([np.nan, 1])[0]
+    assert np.cos(angle) < -0.99

@@ -216,8 +216,8 @@ def test_a_poor_start_still_beats_the_truth(start, truth):
 
 
 def test_a_fitted_new_style_variable_is_whole():
-    x = stats.skewnorm(6).rvs(300, random_state=0)
-    result = mf.fit(stats.make_distribution(stats.skewnorm)(a=1), x)
+    x = stats.halfnorm(scale=3).rvs(300, random_state=0)
+    result = mf.fit(stats.truncate(stats.Normal(mu=1, sigma=1), lb=0), x)
     assert (result.model.to_scipy() * 1 + 0).logpdf(x).sum() == pytest.approx(result.loglik)
     both = mf.from_scipy(stats.Mixture([stats.Normal(), stats.Normal(mu=2, sigma=1)]))
     assert both == mf.Mixture([mf.Normal(0, 1), mf.Normal(2, 1)], [0.5, 0.5])

@@ -160,3 +160,25 @@ def test_a_regular_pair_has_the_chi_squared_distribution(rng):
         N(0, 1, fixed=["mu"]), N(), mf.Intervals(edges[:-1], edges[1:]), [5, 20, 45, 30], n_boot=19
     )
     assert binned.pvalue == 1 / 20
+
+
+@pytest.mark.parametrize("method", ["information", "bootstrap"])
+def test_what_the_data_leave_open_is_marked(method, rng):
+    never_together = mf.datasets.iris().x[:, :2].copy()
+    never_together[::2, 0] = never_together[1::2, 1] = np.nan
+    for model, x, name in [
+        (MVN(), never_together, "cov[0, 1]"),
+        (mf.NegativeBinomial(), rng.binomial(4, 0.5, 300), "size"),
+    ]:
+        assert name in mf.standard_errors(mf.fit(model, x), x, method=method, n_boot=50).notes
+    x = rng.random(50)
+    assert mf.standard_errors(
+        mf.fit(mf.Uniform(), x), x, method=method, n_boot=50
+    ).notes.keys() == {"low", "high"}
+
+
+def test_a_fit_short_of_its_maximum_is_refused():
+    truth = mf.Mixture([N(0, 1), N(2.5, 1)])
+    x = truth.sample(1000, 1)
+    with pytest.raises(ValueError, match="not at a maximum"):
+        mf.standard_errors(mf.fit(truth, x, method=mf.HardEM()), x)

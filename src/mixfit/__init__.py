@@ -25,6 +25,7 @@ from .inference.likelihood_ratio import LikelihoodRatioTest, bootstrap_lrt
 from .inference.selection import Selection, select
 from .inference.uncertainty import StandardErrors, standard_errors
 from .stacks.parameters import Between, Positive, Real, Whole
+from .storage import load, save
 
 __version__ = "0.1.0"
 
@@ -83,7 +84,9 @@ __all__ = [
     "e_step",
     "fit",
     "from_scipy",
+    "load",
     "m_step",
+    "save",
     "select",
     "standard_errors",
     "testing",

@@ -1,6 +1,6 @@
 """Checks on the arrays that users pass. None copies a numeric array."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -62,11 +62,10 @@ def chunks(x: Array, rows: Array | None) -> Iterator[tuple[Array, Array]]:
         yield some, x[some]
 
 
-def refuse_infinite(x: Array, rows: Array | None) -> None:
+def refuse_infinite(x: Array, rows: Array | None, name: Callable[[int], str]) -> None:
     """Name the first cell among `rows` that is infinite."""
     for numbers, chunk in chunks(x, rows):
         for position, column in np.argwhere(np.isinf(chunk))[:1]:
             row = numbers[position]
-            raise ValueError(
-                f"x is {x[row, column]} in row {row}, column {column}; drop or correct that row"
-            )
+            place = f"row {row}, column {name(column)}"
+            raise ValueError(f"x is {x[row, column]} in {place}; drop or correct that row")

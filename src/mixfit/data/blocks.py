@@ -70,7 +70,7 @@ class Block:
         rows = midpoints(rows) if self._form.intervals else rows[:, indexer(columns)]
         matrix, finite = transpose(rows, self.length)
         if not finite:
-            refuse_infinite(self._x, np.r_[self.rows])
+            refuse_infinite(self._x, np.r_[self.rows], self._form.name)
         return matrix
 
     def ends(self) -> Array:

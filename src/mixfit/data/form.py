@@ -1,5 +1,6 @@
 """In what way rows are incomplete: missing cells, intervals, truncation, partly known labels."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ..kernels import Array
 from .arrays import as_matrix, as_numbers, chunks
+from .tables import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class Intervals:
         return len(self.low)
 
     def __getitem__(self, rows: Any) -> "Intervals":
-        return Intervals(self.low[rows], self.high[rows])
+        return Intervals(np.atleast_1d(self.low[rows]), np.atleast_1d(self.high[rows]))
 
 
 class Form(NamedTuple):
@@ -50,23 +52,33 @@ class Form(NamedTuple):
     intervals: bool = False  # whether the matrix holds one variable's lower and upper ends
     window: tuple[float, float] | None = None  # (low, high], outside which nothing was recorded
     labels: Array | None = None  # each row's component, or -1
+    names: tuple[str, ...] | None = None
+    levels: Mapping[int, Sequence[Any]] = {}  # of the columns that are text or categorical
+
+    @property
+    def complete(self) -> bool:
+        return self.fillers is None and not self.intervals and self.labels is None
+
+    def name(self, column: int) -> str:
+        """How messages refer to a column."""
+        return repr(self.names[column]) if self.names else str(column)
 
 
 COMPLETE = Form()
 
 
-def read(x: Any, rows: Array | None) -> tuple[Array, Form]:
+def read(x: Table | Intervals, rows: Array | None) -> tuple[Array, Form]:
     """The matrix and its form. Only `rows` count, if they are given."""
     if isinstance(x, Intervals):
         return as_matrix(np.column_stack([x.low, x.high])), Form(intervals=True)
-    matrix = as_matrix(x)
+    matrix, form = as_matrix(x.values), Form(names=x.names, levels=x.levels)
     if matrix.dtype.kind != "f" or not np.isnan(matrix.min()):
-        return matrix, COMPLETE
+        return matrix, form
     gaps, fillers = np.zeros(matrix.shape[1], bool), np.full(matrix.shape[1], np.nan)
     for _, chunk in chunks(matrix, rows):
         gaps |= np.isnan(chunk).any(axis=0)
         fillers = np.fmax(fillers, np.fmax.reduce(chunk, axis=0))
-    return matrix, Form(frozenset(np.flatnonzero(gaps).tolist()), fillers)
+    return matrix, form._replace(gaps=frozenset(np.flatnonzero(gaps).tolist()), fillers=fillers)
 
 
 def as_labels(labels: Any, n_rows: int) -> Array:
@@ -101,10 +113,9 @@ def truncated(matrix: Array, form: Form, truncation: Any, rows: Array | None) ->
         raise ValueError(
             f"row {row} ({matrix[row].squeeze()}) lies outside the truncation window {truncation}"
         )
-    clipped = ends.clip(low, high)
     if (highs == low).any():  # a mass at the lower end was evidently recorded
         low = float(np.nextafter(low, -np.inf))
-    return clipped, Form(intervals=True, window=(low, high))
+    return ends.clip(low, high), Form(intervals=True, window=(low, high), names=form.names)
 
 
 def midpoints(ends: Array) -> Array:

@@ -12,6 +12,7 @@ from .arrays import as_matrix, as_weights, chunks, refuse_infinite
 from .blocks import Allowance, Block, Columns, indexer
 from .form import COMPLETE, Form, Intervals, as_labels, midpoints, read, truncated
 from .resolution import Resolution
+from .tables import read_table
 from .threads import map_and_add
 
 Derived = TypeVar("Derived")
@@ -53,24 +54,40 @@ class Data:
         self._derived: dict[object, Any] = {}
 
     @classmethod
-    def of(cls, x: Any, sample_weight: Any = None, keep: bool = True) -> Self:
+    def of(
+        cls,
+        x: Any,
+        sample_weight: Any = None,
+        keep: bool = True,
+        columns: tuple[str, ...] | None = None,
+    ) -> Self:
         """Validate what a user passed, and leave out the rows of weight 0."""
+        x = x if isinstance(x, Intervals) else read_table(x, columns)
         if sample_weight is None:
             return cls(*read(x, None), keep=keep)
-        weights = as_weights(sample_weight, len(x if isinstance(x, Intervals) else as_matrix(x)))
+        weights = as_weights(
+            sample_weight, len(x if isinstance(x, Intervals) else as_matrix(x.values))
+        )
         index = None if weights.all() else np.flatnonzero(weights)
         weights = weights if index is None else weights[index]
         return cls(*read(x, index), index, weights, float(weights.min()), keep)
 
     @classmethod
-    def for_fit(cls, x: Any, sample_weight: Any, labels: Any, truncation: Any) -> "Data":
+    def for_fit(
+        cls,
+        x: Any,
+        sample_weight: Any,
+        labels: Any,
+        truncation: Any,
+        columns: tuple[str, ...] | None = None,
+    ) -> "Data":
         """With labels and truncation, and without the rows that say nothing."""
-        data = cls.of(x, sample_weight)
-        if data.form is COMPLETE and labels is None and truncation is None:
+        data = cls.of(x, sample_weight, columns=columns)
+        if data.form.complete and labels is None and truncation is None:
             return data
         matrix, form = data.x, data.form
         for column in () if form.fillers is None else np.flatnonzero(np.isnan(form.fillers))[:1]:
-            raise ValueError(f"column {column} has no observed value; drop it")
+            raise ValueError(f"column {form.name(column)} has no observed value; drop it")
         if truncation is not None:
             matrix, form = truncated(matrix, form, truncation, data.index)
         if labels is not None:
@@ -103,6 +120,14 @@ class Data:
             weights = np.bincount(self.index, self.row_weights(), len(self.x))
         index, totals = merge_repeats(self.x, weights)
         return Data(self.x, self.form, index, totals, self.unit) if len(index) else self
+
+    def resample_size(self) -> int:
+        """How many rows a bootstrap draws."""
+        if self.total < self.n - 0.5:
+            raise ValueError(
+                "a bootstrap reads sample_weight as counts of rows, but these average below 1"
+            )
+        return round(self.total)
 
     def count_distinct(self, enough: int) -> int:
         """The number of distinct rows, or `enough` as soon as that many are seen."""
@@ -145,11 +170,9 @@ class Data:
         return self._block(slice(0, self.n), Allowance(2**62))
 
     @cached_property
-    def outside(self) -> Block:
-        """Intervals: those outside the truncation window, and last the window itself."""
-        low, high = self.form.window or (-np.inf, np.inf)
-        ends = [(a, b) for a, b in [(-np.inf, low), (high, np.inf), (low, high)] if a < b]
-        return Data(np.array(ends), Form(intervals=True)).whole
+    def window(self) -> Block:
+        """The truncation window, as a block of one interval."""
+        return Data(np.array([self.form.window]), Form(intervals=True)).whole
 
     def _block(self, span: slice, keep: Allowance) -> Block:
         rows = span if self.index is None else self.index[span]
@@ -174,7 +197,7 @@ class Data:
         chosen = indexer(columns)
         values = self.x[:, chosen][rows] if step == 1 else self.x[rows][:, chosen]
         if not np.isfinite(values).all():
-            refuse_infinite(self.x, self.index)
+            refuse_infinite(self.x, self.index, self.form.name)
         return np.array(values.T, float, order="C")
 
     def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ..data import COMPLETE, Block, Columns, Data, Form, Intervals, all_threads, as_numbers
+from ..data.tables import FIRST_CODE, code_of, decoded, read_table, written_like
 from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.slot import Place
@@ -64,10 +65,25 @@ class Distribution(Value):
         """Check the attributes against each other, and derive those that follow from the others."""
 
     def __repr__(self) -> str:
-        shown = {n: v for n, v in self.__getstate__().items() if v is not None and n != "fixed"}
+        shown = {n: self.__dict__[n] for n in self._attributes if self.__dict__[n] is not None}
         arguments = [f"{name}={show(value)}" for name, value in shown.items()]
         arguments += [f"fixed={list(self.fixed)}"] * bool(self.fixed)
         return f"{self._name}({', '.join(arguments)})"
+
+    def _repr_html_(self) -> str:
+        from .composite import adopt
+        from .tabulation import as_html, tabulate
+
+        return (
+            as_html(self._name, tabulate(adopt(self)))
+            if self._complete
+            else as_html(repr(self), [[]])
+        )
+
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        """The names of its columns, if it was given any or was fitted to a data frame."""
+        return self._names
 
     # Densities
 
@@ -112,28 +128,30 @@ class Distribution(Value):
     def sample(self, n: int, rng: Seed = None) -> Array:
         """`n` rows: `(n,)` if univariate, otherwise `(n, d)`. `rng` is a seed or a `Generator`."""
         self._require_values()
-        return self._draw(as_count(n, "n", 0), np.random.default_rng(rng))
+        return self._with_text(self._draw(as_count(n, "n", 0), np.random.default_rng(rng)))
 
-    def marginal(self, columns: int | Iterable[int]) -> Any:
-        """The distribution of some columns, in the order given."""
+    def marginal(self, columns: int | str | Iterable[int | str]) -> Any:
+        """The distribution of some columns, by number or name, in the order given."""
         chosen = self._checked_columns(
-            [columns] if isinstance(columns, int | np.integer) else columns
+            [columns] if isinstance(columns, int | np.integer | str) else columns
         )
-        return self._marginal(chosen)._released()
+        return self._marginal(chosen)._named(self._names_of(chosen))._released()
 
     @numerics()
-    def condition(self, values: Mapping[int, float]) -> Any:
+    def condition(self, values: Mapping[Any, Any]) -> Any:
         """The distribution of the other columns, given `{column: value}`."""
-        columns = self._checked_columns(values)
-        known = as_numbers(list(values.values()), "values").astype(float)
-        if len(columns) == self._width or known.ndim > 1 or not np.isfinite(known).all():
-            raise ValueError("condition needs a finite number for some columns, but not for all")
-        if self._marginal(sorted(columns)).logpdf([known[np.argsort(columns)]])[0] == -np.inf:
+        known = dict(
+            sorted(zip(self._checked_columns(values), map(code_of, values.values()), strict=True))
+        )
+        if len(known) == self._width or not np.isfinite(list(known.values())).all():
+            raise ValueError("condition needs a finite value for some columns, but not for all")
+        if self._marginal(list(known)).logpdf([list(known.values())])[0] == -np.inf:
             raise ValueError(f"cannot condition on {dict(values)}, which is impossible")
-        return self._condition(dict(sorted(zip(columns, known.tolist(), strict=True))))._released()
+        rest = [column for column in range(self._width or 0) if column not in known]
+        return self._condition(known)._named(self._names_of(rest))._released()
 
     @numerics()
-    def impute(self, x: Any, *, draw: bool = False, rng: Seed = 0) -> Array:
+    def impute(self, x: Any, *, draw: bool = False, rng: Seed = 0) -> Any:
         """A copy of `x` with each NaN replaced by its conditional mean given the rest of its row.
 
         A `Categorical` column gets its most probable level. With `draw`, cells are drawn instead.
@@ -141,11 +159,13 @@ class Distribution(Value):
         from .composite import adopt
         from .imputation import impute
 
-        self.logpdf(x := as_numbers(x, "x"))  # which checks it
-        rows = self._rows(x)[0].x.astype(float)
-        return impute(adopt(self), rows, np.random.default_rng(rng) if draw else None).reshape(
-            x.shape
+        table = read_table(x, self._names, self._width)
+        self.logpdf(table)  # which checks it
+        rows, generator = (
+            self._rows(table)[0].x.astype(float),
+            np.random.default_rng(rng) if draw else None,
         )
+        return written_like(x, table, self._with_text(impute(adopt(self), rows, generator)))
 
     def to_scipy(self) -> Any:
         """The same distribution as a frozen one of `scipy.stats`."""
@@ -234,6 +254,30 @@ class Distribution(Value):
         """What the user knows it as."""
         return self
 
+    def _named(self, names: tuple[str, ...] | None) -> Self:
+        return self if names == self._names else self._replace(_names=names)
+
+    def _names_of(self, columns: list[int]) -> tuple[str, ...] | None:
+        return self._names and tuple(self._names[column] for column in columns)
+
+    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
+        """Each column's categories; none yet if they are left to the data; None if it has none."""
+        return [None] * n_columns
+
+    def _with_text(self, rows: Array) -> Array:
+        """With the codes of text levels turned back into text."""
+        if rows.dtype.kind != "f" or not (rows >= FIRST_CODE).any():
+            return rows
+        cells = rows.reshape(len(rows), -1).astype(object)
+        texts = [
+            (j, levels)
+            for j, levels in enumerate(self._levels(cells.shape[1]))
+            if levels and isinstance(levels[0], str)
+        ]
+        for j, levels in texts:
+            cells[:, j] = decoded(cells[:, j].astype(float), levels)
+        return cells.reshape(rows.shape) if texts else rows
+
     def _require_values(self) -> None:
         if not self._complete:
             raise ValueError(
@@ -245,11 +289,18 @@ class Distribution(Value):
         self._require_values()
         return tuple(np.array(m) if np.ndim(m) else float(m) for m in self._moments())
 
-    def _checked_columns(self, columns: Iterable[int]) -> list[int]:
+    def _checked_columns(self, columns: Iterable[int | str]) -> list[int]:
         self._require_values()
-        chosen, width = [as_count(column, "a column", 0) for column in columns], self._width or 1
-        if not 0 < len(chosen) == len(set(chosen)) or max(chosen) >= width:
-            raise ValueError(f"expected distinct columns from 0 to {width - 1}, not {chosen}")
+        by_name, width = {name: j for j, name in enumerate(self._names or ())}, self._width or 1
+        chosen = [
+            by_name.get(c, -1) if isinstance(c, str) else as_count(c, "a column", 0)
+            for c in columns
+        ]
+        if not 0 < len(chosen) == len(set(chosen)) or not 0 <= min(chosen) <= max(chosen) < width:
+            named = f", or among {list(by_name)}" * bool(by_name)
+            raise ValueError(
+                f"expected distinct columns from 0 to {width - 1}{named}, not {list(columns)}"
+            )
         return chosen
 
     def _univariate_points(self, values: Any, method: str) -> Array:
@@ -264,9 +315,13 @@ class Distribution(Value):
         self._require_values()
         if isinstance(x, Intervals):
             return Data.of(x, keep=False), False
-        x = as_numbers(x, "x")
-        single = x.ndim == 0 or (x.ndim == 1 and len(x) == self._width != 1)
-        return Data.of(x.reshape(1, -1) if single else x, keep=False), single
+        table = read_table(x, self._names, self._width)
+        single = table.values.ndim == 0 or (
+            table.values.ndim == 1 and len(table.values) == self._width != 1
+        )
+        return Data.of(
+            table._replace(values=table.values.reshape(1, -1)) if single else table, keep=False
+        ), single
 
     def _check_width(self, data: Data) -> None:
         if self._width not in (None, data.d):
@@ -274,6 +329,18 @@ class Distribution(Value):
             raise ValueError(
                 f"this {self._name} is for {self._width} column(s), but x has {data.d}{hint}"
             )
+        known = self._levels(data.d) if data.form.levels else []
+        for column, levels in data.form.levels.items():
+            name, own = data.form.name(column), known[column]
+            if own is None and levels and isinstance(levels[0], str):
+                raise TypeError(
+                    f"column {name} holds text, such as {levels[0]!r}, where this model takes real "
+                    "numbers; drop it, or give it a Categorical"
+                )
+            if own and (unseen := sorted(set(levels) - set(own))):
+                raise ValueError(
+                    f"column {name} has the level {unseen[0]!r}; the model knows only {show(own)}"
+                )
 
     @cached_property
     def _layout(self) -> Layout:
@@ -281,7 +348,7 @@ class Distribution(Value):
 
     def _layout_for(self, data: Data) -> Layout:
         self._check_width(data)
-        usual = self._width and data.form is COMPLETE
+        usual = self._width and data.form.complete
         return self._layout if usual else self._layout_of(data.d, data.form)
 
     def _layout_of(self, n_columns: int, form: Form) -> Layout:

@@ -58,7 +58,7 @@ class Custom(Pointwise):
             "cdf", finite
         )[:, 0]
         # Too near 1, its complement has no digits left, and the density must tell.
-        return np.log(cdf), np.log(np.where(cdf < 1 - 1e-11, 1 - cdf, 0.0))
+        return np.log(cdf), np.log(np.where(cdf < 1 - 1e-8, 1 - cdf, 0.0))
 
     def _icdf(self, q: Array) -> Any:
         return self._released().icdf(q)

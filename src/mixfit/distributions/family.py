@@ -52,7 +52,7 @@ class Family(Part, Distribution):
         if rng is not None:
             return self._draw(len(x), rng).reshape(x.shape)
         mean = self._moments()[0]
-        centre = mean if np.isfinite(mean).all() else self._icdf(np.array(0.5))  # it has no mean
+        centre = mean if self.discrete or np.isfinite(mean).all() else self._icdf(np.array(0.5))
         return np.broadcast_to(centre, x.shape)
 
     def _rank(self, n_columns: int) -> int:

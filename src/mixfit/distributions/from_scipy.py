@@ -8,6 +8,7 @@ import numpy as np
 
 from .base import Distribution, as_names
 from .families.angles import VonMises
+from .families.categorical import Categorical
 from .families.counts import Bernoulli, Binomial, Geometric, Multinomial, Poisson
 from .families.dispersed import BetaBinomial, NegativeBinomial
 from .families.normal import LogNormal, MultivariateNormal, Normal
@@ -97,6 +98,9 @@ def from_scipy(distribution: Any, free: Iterable[str] | None = None) -> Distribu
         return Mixture(
             [from_scipy(part, free) for part in distribution.components], distribution.weights
         )
+    if hasattr(table := getattr(distribution, "dist", distribution), "xk"):  # values and masses
+        shift = distribution.support()[0] - table.xk[0]
+        return Categorical(table.pk, table.xk + shift, fixed=[] if "p" in (chosen or ()) else ["p"])
     description = describe(distribution)
     _check_names(chosen, description.values)
     return _native(description, chosen) or wrap(

@@ -78,6 +78,10 @@ class Mixture(Composite):
             self.__dict__["weights"] = self.weights
         if len(widths := {c._width for c in self._children} - {None}) > 1:
             raise ValueError(f"components must have the same number of columns, not {widths}")
+        if len(namings := {c._names for c in self._children} - {None}) == 1:
+            self.__dict__["_names"] = namings.pop()
+        elif any(len(own or ()) > 1 for own in namings):
+            raise ValueError("components must name the same columns, in the same order")
         if self.covariance is not None:
             covariance_code(self.covariance)
             if not any(isinstance(family, Elliptical) for family in families(self)):
@@ -147,15 +151,18 @@ class Mixture(Composite):
     def sample_with_labels(self, n: int, rng: Seed = None) -> tuple[Array, Array]:
         """`n` rows, and the component that each was drawn from."""
         self._require_values()
-        generator = np.random.default_rng(rng)
-        counts = generator.multinomial(as_count(n, "n", 0), self.weights)
+        rows, labels = self._draw_with_labels(as_count(n, "n", 0), np.random.default_rng(rng))
+        return self._with_text(rows), labels
+
+    def _draw_with_labels(self, n: int, generator: np.random.Generator) -> tuple[Array, Array]:
+        counts = generator.multinomial(n, self.weights)
         draws = [c._draw(int(m), generator) for c, m in zip(self._children, counts, strict=True)]
         x = np.concatenate([draw.ravel() for draw in draws] if self._width == 1 else draws)
         order = generator.permutation(n)
         return x.take(order, axis=0), np.arange(len(counts)).repeat(counts)[order]
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        return self.sample_with_labels(n, rng)[0]
+        return self._draw_with_labels(n, rng)[0]
 
     @property
     def _present(self) -> list[tuple[float, Distribution]]:
@@ -201,6 +208,21 @@ class Mixture(Composite):
     @cached_property
     def _kind(self) -> object:
         return Mixture, self.covariance, self.shared, *(c._kind for c in self._children)
+
+    def _named(self, names: tuple[str, ...] | None) -> Self:
+        if names is None and self._names is None:
+            return self
+        return self._replace(_names=names, _children=tuple(c._named(names) for c in self._children))
+
+    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
+        merged: list[tuple[Any, ...] | None] = []
+        for column in zip(
+            *(component._levels(n_columns) for component in self._children), strict=True
+        ):
+            known = [levels for levels in column if levels is not None]
+            joined = tuple(dict.fromkeys(itertools.chain(*known))) if all(known) else ()
+            merged.append(joined if known else None)
+        return merged
 
     def _rebuilt(self, components: list[Distribution], weights: Array | None) -> Self:
         return self._replace(_children=tuple(components), weights=weights)

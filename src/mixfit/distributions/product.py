@@ -1,6 +1,6 @@
 """Independent columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, groupby, pairwise
 from typing import Any, Self, cast
@@ -12,9 +12,10 @@ from ..kernels import Array
 from ..stacks.slot import Place
 from ..stacks.stack import Layout
 from ..stacks.tree import Leaf, Node, ProductNode
+from .automatic import family_for
 from .base import Distribution
 from .composite import Composite, release
-from .family import Family
+from .family import Family, Vector
 
 
 class Product(Composite):
@@ -22,11 +23,32 @@ class Product(Composite):
 
     A multivariate factor takes as many columns as it has dimensions. A mixture of products of
     `Categorical` or `Bernoulli` factors is a latent class model.
+
+    A dict picks a data frame's columns by name, with a tuple of names for a multivariate factor.
+    With no factors, a fit chooses a family for each column from its values.
     """
 
-    def __init__(self, factors: Iterable[Any]) -> None:
-        self._adopt(factors, "factor")
+    def __init__(self, factors: Iterable[Any] | Mapping[Any, Any] | None = None) -> None:
+        self.__dict__["_children"] = ()
+        if factors is not None:
+            self._adopt(factors.values() if isinstance(factors, Mapping) else factors, "factor")
+        if isinstance(factors, Mapping):
+            self._take_names([(key,) if isinstance(key, str) else key for key in factors])
         super().__init__()
+
+    def _take_names(self, groups: list[Any]) -> None:
+        if not all(
+            isinstance(g, tuple) and all(isinstance(name, str) for name in g) for g in groups
+        ):
+            raise TypeError("a Product's keys must be column names, or tuples of them")
+        names = tuple(name for group in groups for name in group)
+        pairs = list(zip(self._children, groups, strict=True))
+        sized = [
+            f._replace(dim=len(g)) if isinstance(f, Vector) and not f.dim else f for f, g in pairs
+        ]
+        if len(set(names)) < len(names) or any(f._width not in (None, len(g)) for f, g in pairs):
+            raise ValueError("name each column once, and give each factor as many as it takes")
+        self.__dict__.update(_children=tuple(sized), _names=names)
 
     @property
     def factors(self) -> tuple[Any, ...]:
@@ -35,7 +57,14 @@ class Product(Composite):
     def __repr__(self) -> str:
         shown = [repr(factor) for factor in self._children[:12]]
         rest = [f"... {len(self._children) - 12} more"] * (len(self._children) > 12)
-        return f"Product([{', '.join(shown + rest)}])"
+        if not (self._names and self._children):
+            return f"Product([{', '.join(shown + rest)}])" if shown else "Product()"
+        groups = (self._names_of(list(span)) or () for span in self._spans(range(len(self._names))))
+        pairs = [
+            f"{g[0] if len(g) == 1 else g!r}: {factor}"
+            for g, factor in zip(groups, shown, strict=False)
+        ]
+        return f"Product({{{', '.join(pairs + rest)}}})"
 
     def _rebuilt(self, factors: list[Distribution]) -> Self:
         return self._replace(_children=tuple(factors))
@@ -47,7 +76,11 @@ class Product(Composite):
 
     @cached_property
     def _width(self) -> int | None:
-        return None if None in self._widths else sum(cast(list[int], self._widths))
+        return (
+            None
+            if None in self._widths or not self._children
+            else sum(cast(list[int], self._widths))
+        )
 
     @cached_property
     def _kind(self) -> object:
@@ -64,6 +97,8 @@ class Product(Composite):
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         if self._complete:
             return self
+        if not self._children:
+            return self._rebuilt([family_for(data, j)._bound(data, (j,), 0) for j in columns])
         pairs = zip(self._children, self._spans(columns), strict=True)
         return self._rebuilt([factor._bound(data, span, twins) for factor, span in pairs])
 
@@ -85,6 +120,12 @@ class Product(Composite):
                     ([i], like[0]._node(like, place._replace(columns=spans[i]), layout))
                 )
         return ProductNode(members, children)
+
+    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
+        if not self._children:
+            return [()] * n_columns
+        pairs = zip(self._children, self._spans(range(n_columns)), strict=True)
+        return [levels for factor, span in pairs for levels in factor._levels(len(span))]
 
     def _centre(self, n_columns: int) -> Array:
         pairs = zip(self._children, self._spans(range(n_columns)), strict=True)

@@ -85,10 +85,8 @@ def describe(distribution: Any) -> Description:
                 f"give SciPy's {distribution.name} its values: {distribution.name}(...)"
             )
         distribution = distribution()
-    if isinstance(distribution, stats.Normal):
-        distribution = stats.norm(distribution.mean(), distribution.standard_deviation())
-    elif type(distribution).__name__ == "Binomial":
-        distribution = stats.binom(distribution.n, distribution.p)
+    both_ends_free = isinstance(distribution, stats.Uniform)
+    distribution = _as_classic(distribution) or distribution
     if hasattr(distribution, "dist"):
         source, values, domains = _read_classic(distribution)
     elif hasattr(distribution, "_parameterization"):
@@ -107,18 +105,40 @@ def describe(distribution: Any) -> Description:
     free -= {"lb", "ub"} | ({"loc", "scale"} if "sigma" in values else set())  # cuts; duplicates
     if source.name == "vonmises":  # its density repeats, so a narrower turn would only gain mass
         free.discard("scale")
-    if np.isfinite(distribution.support()).any():
+    if np.isfinite(distribution.support()).any() and not both_ends_free:
         free.discard("loc")
     values = {
         name: int(v) if domains[name].integer and v % 1 == 0 else float(v)
         for name, v in values.items()
     }
-    if isinstance(distribution, stats.Uniform):
-        return describe(stats.uniform(values["a"], values["b"] - values["a"]))._replace(
-            free={"loc", "scale"}
-        )
     stock = type(getattr(stats, source.name, None)) is type(source.generator)
     return Description(source, values, domains, free, source.name * stock)
+
+
+def generator_of(variable: Any) -> Any:
+    """The classic distribution that `make_distribution` made a variable from, if it did."""
+    formulas = (vars(type(variable)).get(name) for name in ("_pdf_formula", "_pmf_formula"))
+    return next((formula.__self__ for formula in formulas if hasattr(formula, "__self__")), None)
+
+
+def _as_classic(variable: Any) -> Any:
+    """The frozen equivalent of a new-style variable, if there is one."""
+    stats, kind = scipy_stats(), type(variable).__name__
+    if isinstance(variable, stats.Normal):
+        return stats.norm(variable.mean(), variable.standard_deviation())
+    if kind == "ShiftedScaledDistribution" and np.all(variable.scale > 0):
+        if (inner := _as_classic(variable._dist)) is None:
+            return None
+        shapes, loc, scale = inner.dist._parse_args(*inner.args, **inner.kwds)
+        return inner.dist(*shapes, loc * variable.scale + variable.loc, scale * variable.scale)
+    if (generator := generator_of(variable)) is not None:
+        return generator(**variable._original_parameters)
+    builders = {
+        "Binomial": lambda: stats.binom(variable.n, variable.p),
+        "Uniform": lambda: stats.uniform(variable.a, variable.b - variable.a),
+        "Logistic": stats.logistic,
+    }
+    return builders[kind]() if kind in builders else None
 
 
 def _read_classic(frozen: Any) -> tuple[Classic, dict[str, Any], dict[str, Domain]]:
@@ -144,7 +164,7 @@ def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Doma
     )
     key = id(variable) if hasattr(variable, "_dist") else type(variable)
     transformed = hasattr(variable, "_dist") and bool(variable._parameters)
-    if not (discrete or transformed or name == "Uniform"):
+    if not (discrete or transformed) or name == "ShiftedScaledDistribution":
         variable = 1.0 * variable + 0.0  # which gives it a location and a scale
     domains = {}
     for parameter_name, parameter in getattr(variable._parameterization, "parameters", {}).items():
@@ -172,7 +192,11 @@ class SciPyFamily(Pointwise):
         return self._source.build(self._values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rewrap, (self.to_scipy(), self._parameters.keys() - set(self.fixed))
+        return (
+            _rewrap,
+            (self.to_scipy(), self._parameters.keys() - set(self.fixed)),
+            self.__getstate__(),
+        )
 
     def _logpdf(self, x: Array) -> Any:
         return self._source.ask("logpmf" if self.discrete else "logpdf", self._values, x)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data import Block, Data
-from ..data.threads import add
 from ..errors import FitError
 from ..kernels import Array, weighted_sums
 from ..stacks.stack import Stack
 from ..stacks.step import Rules, Step
 from ..stacks.tree import Split, Visit
+from .truncation import expected_rows, to_population
 
 _TEXTBOOK = Rules()
 _KEPT_WEIGHTS = 2**23  # up to this many, further passes reuse the first one's row weights
@@ -48,7 +48,7 @@ class Engine:
         """Each start's log-probability of the truncation window."""
         if self.data.form.window is None:
             return np.zeros(stack.n_starts)
-        return stack.evaluate(self.data.outside)[0][:, self.data.outside.n - 1]
+        return stack.evaluate(self.data.window)[0][:, 0]
 
     def loglik(self, stack: Stack) -> Any:
         """Each start's log-likelihood, without the statistics for an update."""
@@ -110,19 +110,7 @@ class Pass:
         self.log_certainty: Array  # the weighted sum of the log of each row's top responsibility
         self.loglik, self.log_certainty, self.statistics = engine.map(self._summarize, stack)
         if engine.data.form.window is not None:
-            self._add_the_unrecorded()
-
-    def _add_the_unrecorded(self) -> None:
-        """Truncation hid some rows: as many as the model expects, censored outside the window."""
-        outside, total = self.engine.data.outside, self.engine.data.total
-        logs = self.stack.evaluate(outside)[0]
-        inside = logs[:, outside.n - 1]
-        weights = (
-            total * np.exp(logs - inside[:, None]) * (np.arange(outside.length) < outside.n - 1)
-        )
-        visit = self._kept[outside] = self._expect(outside, weights)[2]
-        self.statistics = add(self.statistics, self._statistics(visit))
-        self.loglik = self.loglik - total * inside
+            self.loglik = self.loglik - engine.data.total * engine.log_recorded(stack)
 
     def _expect(self, block: Block, weights: Array) -> tuple[Array, Array, Visit]:
         assignment, slots = self._assignment, self.stack.layout.slots
@@ -158,20 +146,22 @@ class Pass:
             visit = self._kept.get(block) or self._expect(block, self.engine.weights(block))[2]
             return function(visit.features[index], visit.weights[index], visit.memos[index])
 
-        data, total = self.engine.data, self.engine.map(apply, self.stack)
-        return total if data.form.window is None else add(total, apply(data.outside))
+        return self.engine.map(apply, self.stack)
 
     def update(self, rules: Rules | None = None) -> "Update":
         layout, data, rules = self.stack.layout, self.engine.data, rules or self.engine.rules
-        parts, steps = [], []
-        for slot, part, statistics in zip(
-            layout.slots, self.stack.parts, self.statistics, strict=True
-        ):
-            steps.append(
-                slot.step(part, statistics[0], data, partial(self.revisit, slot.index), rules)
-            )
-            parts.append(slot.reading.update(part, statistics, steps[-1]))
-        return Update(Stack(layout, parts, self.stack.n_starts), steps)
+        parts, steps, truncated = [], [], data.form.window is not None
+        expected = expected_rows(self.stack, data) if truncated else None
+        for slot, part, sums in zip(layout.slots, self.stack.parts, self.statistics, strict=True):
+            step = slot.step(part, sums[0], data, partial(self.revisit, slot.index), rules)
+            if expected:
+                step.truncation = data.window, expected[slot.index]
+            parts.append(slot.reading.update(part, sums, step))
+            steps.append(step)
+        stack = Stack(layout, parts, self.stack.n_starts)
+        if truncated:
+            to_population(stack, data)
+        return Update(stack, steps)
 
 
 class Update(NamedTuple):

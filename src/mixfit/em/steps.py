@@ -20,28 +20,24 @@ def e_step(model: Any, x: Any, sample_weight: Any = None) -> tuple[Array, float]
     Rows of responsibilities add up to 1 whatever their weight. A model that is not a mixture
     counts as one component.
     """
-    model, data = adopt(model), Data.of(x, sample_weight, keep=False)
+    model, data = adopt(model), _data(model, x, sample_weight)
     model._require_values()
     engine, stack = Engine(data, all_threads()), model._layout_for(data).given
     loglik = float(np.sum(engine.log_densities(stack)[0] * data.row_weights()))
     if not np.isfinite(loglik):
         raise engine.explain_failure(stack)
-    tau = (
-        model.predict_proba(x if data.form.intervals else data.x)
-        if isinstance(model, Mixture)
-        else np.ones((len(data.x), 1))
-    )
+    tau = model.predict_proba(x) if isinstance(model, Mixture) else np.ones((len(data.x), 1))
     return tau, loglik
 
 
 @numerics()
 def m_step(model: Any, x: Any, responsibilities: Any, sample_weight: Any = None) -> Any:
     """A new model, updated once from `(n, K)` responsibilities. It keeps `model`'s constraints."""
-    model, data = adopt(model), Data.of(x, sample_weight, keep=False)
+    model, data = adopt(model), _data(model, x, sample_weight)
     count = len(model.components) if isinstance(model, Mixture) else 1
     tau = as_shares(responsibilities, (len(data.x), count), "responsibilities")
     if not isinstance(model, Mixture):
-        data = Data.of(x, tau[:, 0] if sample_weight is None else tau[:, 0] * sample_weight)
+        data = _data(model, x, tau[:, 0] if sample_weight is None else tau[:, 0] * sample_weight)
     model._require_values()
     stack = model._layout_for(data).given
 
@@ -52,6 +48,10 @@ def m_step(model: Any, x: Any, responsibilities: Any, sample_weight: Any = None)
 
     update = Pass(Engine(data, all_threads()), stack, Assignment(split, trusted=False)).update()
     return release(update.stack.model())
+
+
+def _data(model: Any, x: Any, sample_weight: Any) -> Data:
+    return Data.of(x, sample_weight, keep=False, columns=adopt(model).columns)
 
 
 def as_shares(values: Any, shape: tuple[int, ...], name: str) -> Array:

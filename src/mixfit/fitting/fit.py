@@ -76,7 +76,9 @@ def fit(
     models = [adopt(m) for m in model] if isinstance(model, list | tuple) else [adopt(model)]
     method = AcceleratedEM() if method is None else method
     _check_options(models, method, display, callback)
-    data = prepare(Data.for_fit(x, sample_weight, labels, truncation), models, method)
+    if len(names := {each.columns for each in models} - {None}) > 1:
+        raise ValueError("the starts must name the same columns, in the same order")
+    data = prepare(Data.for_fit(x, sample_weight, labels, truncation, *names), models, method)
     for each in models:
         require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
     scale = data.unit_scale if method._thorough else 1.0

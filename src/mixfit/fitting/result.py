@@ -1,6 +1,8 @@
 """What a fit returns."""
 
+import importlib
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from ..distributions.base import Distribution
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
+from ..distributions.tabulation import as_html, as_text, tabulate
 from ..em.engine import Pass
 from ..em.stopping import Start, StopReason
 from ..kernels import Array
@@ -87,25 +90,27 @@ class FitResult:
         plural = "s" * (self.n_iter != 1)
         return f"{verb} after {self.n_iter} iteration{plural}" + ", degenerate" * self.degenerate
 
-    def summary(self) -> str:
-        """The fit as text: how it ended, its criteria, and each component."""
-        lines = [
-            f"{self.n_obs:,.10g} observations; {self.outcome}",
-            f"log-likelihood {self.loglik:.4f}",
-        ]
-        try:
+    def _headline(self) -> str:
+        text = f"{self.n_obs:,.10g} observations; {self.outcome}\nlog-likelihood {self.loglik:.4f}"
+        with suppress(TypeError):  # a user's component may not count its parameters
             criteria = f"AIC {self.aic:.2f}   BIC {self.bic:.2f}   ICL {self.icl:.2f}"
-            lines[-1] += f"   parameters {self.n_parameters}   {criteria}"
-        except TypeError:  # a user's component does not count its parameters
-            pass
-        if not isinstance(self.model, Mixture):
-            return "\n".join([*lines, "", repr(self.model)])
-        lines += ["", "  #  weight  component"]
-        for k, (weight, component) in enumerate(
-            zip(self.model.weights, self.model.components, strict=True)
-        ):
-            lines.append(f"{k:3}  {weight:.4f}  {component!r}".replace("\n", "\n" + " " * 13))
-        return "\n".join(lines)
+            text += f"   parameters {self.n_parameters}   {criteria}"
+        if isinstance(self.model, Mixture):
+            shared = f"; shared {', '.join(self.model.shared)}" * bool(self.model.shared)
+            covariance = f"; covariance {self.model.covariance}" * bool(self.model.covariance)
+            text = f"Mixture of {len(self.model.weights)}{covariance}{shared}\n{text}"
+        return text
+
+    def summary(self) -> str:
+        """The fit as text: how it ended, its criteria, and a table of its parameters."""
+        return f"{self._headline()}\n\n{as_text(tabulate(adopt(self.model)))}"
+
+    def _repr_html_(self) -> str:
+        return as_html(self._headline(), tabulate(adopt(self.model)))
+
+    def plot(self, x: Any, sample_weight: Any = None, ax: Any = None) -> Any:
+        """Draw the fit over the data, in the figure that suits it; see `mixfit.plot`."""
+        return importlib.import_module("mixfit.plot").fit(self, x, sample_weight, ax=ax)
 
 
 def report(

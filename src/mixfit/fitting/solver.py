@@ -59,7 +59,8 @@ class Solver:
 
     def __init__(self, model: Distribution, data: Data, settings: Settings) -> None:
         self.model, self._data, self._settings = model, data, settings
-        self._layout = Layout(model._bound(data, range(data.d), 0), data.d, data.form)
+        bound = model._bound(data, range(data.d), 0)._named(model.columns or data.form.names)
+        self._layout = Layout(bound, data.d, data.form)
         self.records: list[Start] = []
         self.error: FitError | None = None
 

@@ -67,13 +67,27 @@ class Information:
         values, vectors = np.linalg.eigh(np.nan_to_num(information * scale * scale.T))
         sound = values > 1e-7
         root = scale * vectors[:, sound] / np.sqrt(values[sound])
+        embed, tangent = np.eye(len(self.flat)), self._tangent
+        self._require_a_maximum(live, root)
+        # An error beyond a coordinate's natural range, such as 5 times a scale, says nothing.
+        errors = np.linalg.norm(embed[:, live] @ root, axis=1) * self.steps.diagonal()
+        vague = self.flat | (errors > 3 * np.where(tangent.tails, 0.5, tangent.limits))
         if sandwich:
             values, axes = np.linalg.eigh(self._outer_scores(steps))
             root = root @ root.T @ axes * np.sqrt(np.maximum(values, 0.0))
-        embed = np.eye(len(self.flat))
-        return embed[:, live] @ root, np.c_[
-            embed[:, self.flat], embed[:, live] @ vectors[:, ~sound]
-        ]
+        return embed[:, live] @ root, np.c_[embed[:, vague], embed[:, live] @ vectors[:, ~sound]]
+
+    def _require_a_maximum(self, live: Array, root: Array) -> None:
+        steps = self.steps[live]
+        score = (
+            np.where(self._tangent.kinked[live], 0.0, self._logliks(steps) - self._logliks(-steps))
+            / 2
+        )
+        gain = max(np.square(score @ root).sum(), (score**2 / self._own[live]).max(initial=0.0)) / 2
+        if gain > 0.5 * max(self._engine.data.unit, 1.0):
+            raise ValueError(
+                "this fit is not at a maximum of the likelihood; refit it by the default method"
+            )
 
     def _outer_scores(self, steps: Array) -> Any:
         stack = self._tangent.at(np.r_[steps, -steps])

@@ -60,7 +60,9 @@ def bootstrap_lrt(
         AcceleratedEM(),
     )
     models = [adopt(null), adopt(alternative)]
-    data = prepare(Data.for_fit(x, sample_weight, None, truncation), models, method)
+    data = prepare(
+        Data.for_fit(x, sample_weight, None, truncation, models[1].columns), models, method
+    )
     null, alternative = (model._bound(data, range(data.d), 0) for model in models)
     if alternative.n_parameters <= null.n_parameters:
         raise ValueError(
@@ -120,7 +122,7 @@ def _statistic(null: Outcome, alternative: Outcome) -> float:
 
 def _simulator(model: Distribution, data: Data, rng: np.random.Generator) -> Callable[[], Any]:
     """Draws data recorded as these were: with the same missing cells, bins and truncation."""
-    n, form, rows = round(data.total), data.form, data.x[data.row_numbers(np.arange(data.n))]
+    n, form, rows = data.resample_size(), data.form, data.x[data.row_numbers(np.arange(data.n))]
     counts = np.diff(np.round(data.row_weights().cumsum()), prepend=0).astype(int)
     edges = (
         np.unique(np.r_[-np.inf, rows.ravel(), np.inf])
@@ -132,9 +134,14 @@ def _simulator(model: Distribution, data: Data, rng: np.random.Generator) -> Cal
             "new data cannot be drawn for censored rows; only bins that do not overlap can be"
         )
 
+    if form.window is not None and np.ptp(model.cdf(form.window)) < 1e-9:
+        raise ValueError(
+            "the truncation window lies too far in the null's tail to draw new data from"
+        )
+
     def simulate() -> Any:
         if form.window is None:
-            x = model.sample(n, rng).reshape(n, -1)
+            x = model._draw(n, rng).reshape(n, -1)
         else:
             low, high = model.cdf(form.window)
             x = model.icdf(rng.uniform(low, high, n)).clip(*form.window)

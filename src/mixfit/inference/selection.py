@@ -14,6 +14,7 @@ from ..distributions.composite import adopt, families
 from ..distributions.families.covariance import CODES, covariance_code, is_nested
 from ..distributions.families.elliptical import Elliptical, Multivariate
 from ..distributions.mixture import Mixture
+from ..distributions.tabulation import as_html, as_text
 from ..em.methods import AcceleratedEM
 from ..em.stopping import Tolerance
 from ..errors import ConvergenceWarning, FitError
@@ -74,19 +75,24 @@ class Selection:
 
     def summary(self) -> str:
         """The criterion for each model, a row for each covariance and a column for each K."""
+        return f"{self._caption}\n{as_text(self._rows())}"
+
+    def _repr_html_(self) -> str:
+        return as_html(self._caption, self._rows())
+
+    @property
+    def _caption(self) -> str:
+        legend = "* best, r redundant (no better than a model nested in it), d degenerate"
+        return f"{self.criterion.upper()}, lower is better: {legend}"
+
+    def _rows(self) -> list[list[str]]:
         marks = {"best": "*", "ok": " ", "redundant": "r", "degenerate": "d"}
         rows = {"": [f"K={k} " for k in dict.fromkeys(record["k"] for record in self.table)]}
         for record in self.table:
             mark = marks.get(record["status"])
             cell = "failed " if mark is None else f"{record[self.criterion]:.1f}{mark}"
             rows.setdefault(record["covariance"] or self.criterion.upper(), []).append(cell)
-        width = 1 + max(len(cell) for cells in rows.values() for cell in cells)
-        lines = [
-            name.ljust(max(map(len, rows))) + "".join(cell.rjust(width) for cell in cells)
-            for name, cells in rows.items()
-        ]
-        legend = "* best, r redundant (no better than a model nested in it), d degenerate"
-        return "\n".join([f"{self.criterion.upper()}, lower is better", *lines, legend])
+        return [[name, *cells] for name, cells in rows.items()]
 
 
 @numerics()
@@ -132,7 +138,9 @@ def select(
     if not cells:
         raise ValueError("there is no model to choose from: k or covariance is empty")
     models = {c: Mixture([component] * c.k, covariance=c.covariance, shared=shared) for c in cells}
-    data = prepare(Data.for_fit(x, sample_weight, labels, truncation), [component], method)
+    data = prepare(
+        Data.for_fit(x, sample_weight, labels, truncation, component.columns), [component], method
+    )
     threads = all_threads() if threads is None else as_count(threads, "threads", 1)
     tolerance = Tolerance(1e-3 * data.unit_scale, 0.0)
     settings = Settings(method, 1000, tolerance, None, np.random.default_rng(rng), threads)

@@ -37,8 +37,16 @@ class Tangent:
                 elif parameter.smooth:
                     rows = statistics[0] / at.engine.data.unit
                     self._pieces.append(_elementwise(slot, name, parameter, part, rows))
-        self.limits = np.concatenate([piece.limits for piece in self._pieces])
-        self.kinked = np.concatenate([np.full(len(p.limits), p.kinked) for p in self._pieces])
+        self.limits = np.concatenate([[], *(piece.limits for piece in self._pieces)])
+        self.kinked = self._marked(lambda piece: piece.kinked)
+        self.tails = self._marked(
+            lambda piece: isinstance(piece.slot.family._parameters[piece.name], DegreesOfFreedom)
+        )
+
+    def _marked(self, test: Callable[[Piece], bool]) -> Array:
+        return np.repeat(
+            np.array([*map(test, self._pieces)], bool), [len(p.limits) for p in self._pieces] or 0
+        )
 
     def at(self, offsets: Array) -> Stack:
         """A start for each row of coordinates."""

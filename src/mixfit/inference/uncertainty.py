@@ -11,6 +11,7 @@ from ..data import Data, all_threads
 from ..distributions.base import Distribution, Seed, as_count
 from ..distributions.composite import Composite, adopt
 from ..distributions.mixture import Mixture
+from ..distributions.tabulation import as_html, as_text
 from ..em.engine import Engine, Pass
 from ..fitting.progress import Progress
 from ..fitting.result import FitResult
@@ -22,6 +23,7 @@ from .information import Information
 from .resampling import replicates
 from .tangent import Tangent
 
+_FEW_PARAMETERS = 200  # whose information costs no more than a bootstrap
 _METHODS = ("information", "sandwich", "bootstrap")
 
 
@@ -84,15 +86,23 @@ class StandardErrors(Mapping[str, float]):
         return len(self._errors)
 
     def __repr__(self) -> str:
-        width = max(map(len, self))
-        lines = [self._title, f"{'':{width}}{'estimate':>13}{'error':>13}{'low':>13}{'high':>13}"]
+        return f"{self._title}\n{as_text(self._rows())}"
+
+    def _repr_html_(self) -> str:
+        return as_html(self._title, self._rows())
+
+    def _rows(self) -> list[list[str]]:
+        rows = [["", "estimate", "error", "low", "high", ""]]
         for name, error in self.items():
-            figures = [self.estimates[name]] + [error, *self.intervals[name]] * (
-                name not in self.notes
+            cells = [
+                f"{figure:.5g}" for figure in (self.estimates[name], error, *self.intervals[name])
+            ]
+            rows.append(
+                [name, cells[0], "", "", "", self.notes[name]]
+                if name in self.notes
+                else [name, *cells, ""]
             )
-            cells = "".join(f"{figure:13.5g}" for figure in figures)
-            lines.append(f"{name:{width}}{cells}  {self.notes.get(name, '')}".rstrip())
-        return "\n".join(lines)
+        return rows
 
 
 @numerics()
@@ -131,11 +141,16 @@ def standard_errors(
             raise ValueError(
                 f"only {len(draws)} of {count} resamples have a regular fit; fit a smaller model"
             )
-        errors = np.std(draws, axis=0, ddof=1)
+        errors = np.where(np.isfinite(draws).all(axis=0), np.std(draws, axis=0, ddof=1), np.inf)
         ends = np.quantile(
             draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="inverted_cdf"
         ).T
-        doubtful, title = np.zeros(len(entries), bool), f"bootstrap of {len(draws)} replicates"
+        # Replicates stay where they start in a direction that the data leave open, and so hide it.
+        affordable = len(entries) <= _FEW_PARAMETERS
+        doubtful = (
+            _by_information(engine, fit, False)[1] if affordable else np.zeros(len(entries), bool)
+        )
+        title = f"bootstrap of {len(draws)} replicates"
     else:
         errors, doubtful = _by_information(engine, fit, method == "sandwich")
         z = ndtri((1 + level) / 2)
@@ -168,7 +183,9 @@ def _checked(
     if result.degenerate:
         raise ValueError("a degenerate fit has no standard errors; mend what its warning names")
     model = adopt(result.model)
-    data = Data.for_fit(x, sample_weight, result._labels, result._truncation).merged()
+    data = Data.for_fit(
+        x, sample_weight, result._labels, result._truncation, model.columns
+    ).merged()
     model._check_width(data)
     layout = Layout(model, data.d, data.form)
     if layout.foreign:
@@ -223,6 +240,4 @@ def _note(entry: Entry, error: float, doubtful: bool, rows: float) -> str:
     room = min(entry.value - parameter.low, parameter.high - entry.value)
     if math.isinf(entry.value) or (parameter.closed[0] and (room * rows < 1e-3 or error == 0)):
         return "on a boundary"
-    if doubtful:
-        return "not determined by the data, or on a boundary"
-    return "" if math.isfinite(error) else "infinite in some replicates, so on a boundary"
+    return "not determined by the data, or on a boundary" if doubtful else ""

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp
 
 from .. import kernels
 from ..data import Block, Columns
@@ -13,7 +14,7 @@ from .part import Part, Statistics
 from .readings import Rank, Reading
 from .step import Step
 
-_UNDERFLOW, _FAR = -700.0, -20.0  # logs of a tail
+_UNDERFLOW, _FAR = -700.0, -18.0  # logs of a tail
 _NARROW = 1e-6  # of a tail probability; a difference of two would lose too many digits
 
 
@@ -58,21 +59,36 @@ class Censored(Reading):
     def statistics(self, part: Part, features: Ends, weights: Array, memo: Any) -> Statistics:
         return kernels.row_sums(weights * memo), kernels.row_sums(weights * memo * features.exact)
 
-    def update(self, part: Part, statistics: Statistics, step: Step) -> Part:
-        def loglik(trial: Part, exact_only: bool = False) -> Any:
-            arrays = {name: trial.__dict__[name].reshape(-1, 1) for name in part._parameters}
+    def _table(self, trial: Part, features: Ends) -> Array:
+        """`(trials, M, rows)` log-probabilities, for parameters `(trials, M, 1)` or `(M, 1)`."""
+        arrays = {name: trial.__dict__[name] for name in trial._parameters}
+        n_copies = next(iter(arrays.values())).shape[-2]
+        flat = {name: values.reshape(-1, 1) for name, values in arrays.items()}
+        table = kernels.empty(len(next(iter(flat.values()))), features.exact.shape[1])
+        self.log_density(trial._with(**flat), features, table)
+        return table.reshape(-1, n_copies, table.shape[1])
 
+    def update(self, part: Part, statistics: Statistics, step: Step) -> Part:
+        totals, exact = statistics
+
+        def loglik(trial: Part, exact_only: bool = False) -> Any:
             def over_block(features: Ends, weights: Array, possible: Array) -> Any:
-                table = kernels.empty(len(next(iter(arrays.values()))), weights.shape[1])
-                self.log_density(part._with(**arrays), features, table)
                 weights = weights * possible * (features.exact if exact_only else 1)
-                table = np.where(weights > 0, table.reshape(-1, *weights.shape), 0.0)
+                table = np.where(weights > 0, self._table(trial, features), 0.0)
                 return (table * weights).sum(axis=-1, keepdims=True)
 
             return step.revisit(over_block)
 
-        totals, exact = statistics
-        better = maximize(part, loglik, totals, step, reach=step.extent, ends=True)
+        def objective(trial: Part) -> Any:
+            if step.truncation is None:
+                return loglik(trial)
+            window, expected = self.features(step.truncation[0]), step.truncation[1]
+            inside = self._table(trial, window)[..., :1]
+            if expected is None:
+                return np.where(inside > -np.inf, loglik(trial) - totals * inside, -np.inf)
+            return loglik(trial) - expected * np.exp(inside - self._table(part, window)[..., :1])
+
+        better = maximize(part, objective, totals, step, reach=step.extent, ends=True)
         if not (self.rank and exact.any()):
             return better
         # Intervals bound the likelihood, but on an exact value a component can still collapse.
@@ -85,6 +101,14 @@ class Censored(Reading):
         values = np.ascontiguousarray(midpoints(ends.T).T)
         if self.rank == 0:  # the whole number that is nearest above the middle, or the lower end
             values = np.where(ends[0] < ends[1], np.minimum(np.floor(values) + 1, ends[1]), values)
+        else:  # an open interval stands some way beyond its end, but not across 0
+            beyond = np.ptp(values) / 4
+            values += np.where(ends[1] == np.inf, beyond, 0.0)
+            values -= np.where(
+                ends[0] == -np.inf,
+                np.where(values > 0, np.minimum(beyond, values / 2), beyond),
+                0.0,
+            )
         features = self.family._features(values)
         return features, Reading.within_support(self, part, features, weights)
 
@@ -105,7 +129,7 @@ def _log_probabilities(part: Part, ends: Ends) -> Array:
 
 
 def _log_tails(part: Part, edges: Array) -> list[Array]:
-    """Log cdf and log survival. Where one underflows, the density's decay there gives it."""
+    """Log cdf and log survival. Where one underflows, the density is integrated."""
     shape = len(part.__dict__[next(iter(part._parameters))]), len(edges)
     tails = [np.array(np.broadcast_to(tail, shape)) for tail in part._log_tails(edges)]
     for tail, outward in zip(tails, (-1.0, 1.0), strict=True):
@@ -114,17 +138,23 @@ def _log_tails(part: Part, edges: Array) -> list[Array]:
         if not len(some := np.flatnonzero(lost.any(axis=0))):
             continue
         x = edges[some] if part._rank(1) else np.floor(edges[some]) + (outward > 0)
-        step = 1e-4 * np.abs(x) if part._rank(1) else 1.0
-        before, here, after = (_log_densities(part, x + i * outward * step) for i in (-1, 0, 1))
-        if part._rank(1):
-            slope, bend = (before - after) / 2, 2 * here - before - after
-            estimate = here + np.log(step / slope) - bend / slope**2
-        else:
-            estimate = here - np.log1p(-np.exp(after - here))
-        tail[:, some] = np.where(
-            lost[:, some] & ((estimate < _FAR) & (estimate > -np.inf)), estimate, tail[:, some]
-        )
+        if (dense := (_log_densities(part, x) > -np.inf).any(axis=0)).any():
+            some, estimate = some[dense], _integrate_outward(part, x[dense], outward)
+            tail[:, some] = np.where(lost[:, some] & (estimate < _FAR), estimate, tail[:, some])
     return tails
+
+
+def _integrate_outward(part: Part, x: Array, outward: float) -> Any:
+    """The log of the mass from each x on. Steps grow geometrically, to suit any tail."""
+    if part._rank(1):
+        offsets = np.maximum(np.abs(x), 1e-100)[:, None] * np.exp(np.arange(-30, 30, 0.5))
+        log_widths = np.log(offsets / 2)
+    else:
+        offsets, log_widths = np.arange(200.0), np.zeros(1)
+    points = x[:, None] + outward * offsets
+    return logsumexp(
+        _log_densities(part, points.ravel()).reshape(-1, *points.shape) + log_widths, axis=-1
+    )
 
 
 def _log_densities(part: Part, x: Array) -> Array:

@@ -207,7 +207,7 @@ class Simplex(NonNegative):
         checked = super().check(value)
         if abs(checked.sum() - 1) > 1e-6:
             raise ValueError(f"must add up to 1, not {checked.sum():.7g}")
-        return checked if abs(checked.sum() - 1) < 1e-14 else _frozen(checked / checked.sum(), (1,))
+        return checked if abs(checked.sum() - 1) < 1e-11 else _frozen(checked / checked.sum(), (1,))
 
     def fill(self, values: Array) -> Array:
         return np.where(np.isnan(values), 1 / values.shape[-1], values)

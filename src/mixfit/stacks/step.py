@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data import Columns, Data
+from ..data import Block, Columns, Data
 from ..kernels import Array
 
 # Maps `function(features, weights, memo)` over all blocks, with this pass's weights, and adds.
@@ -48,6 +48,8 @@ def where(mask: Array, then: Array, otherwise: Array) -> Array:
 
 class Step:
     """One update of one stack. Estimates pass through it to obey `fixed` and `shared`."""
+
+    truncation: tuple[Block, Array | None] | None = None  # the window, and `expected_rows`
 
     def __init__(
         self,

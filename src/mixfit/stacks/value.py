@@ -13,6 +13,7 @@ class Value:
     _attributes: ClassVar[dict[str, Attribute]] = {}
     _parameters: ClassVar[dict[str, Parameter]] = {}
     _fields: ClassVar[tuple[str, ...]]
+    _names: tuple[str, ...] | None = None  # of its columns; a field only where it is set
 
     def __init_subclass__(cls) -> None:
         declared = {n: a for n, a in vars(cls).items() if isinstance(a, Attribute)}
@@ -35,6 +36,8 @@ class Value:
         state = new.__dict__
         for name in self._fields:
             state[name] = old[name]
+        if "_names" in old:
+            state["_names"] = old["_names"]
         if changes:
             state.update(changes)
         return new
@@ -48,7 +51,8 @@ class Value:
         self.__setattr__(name, None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: self.__dict__[name] for name in self._fields}
+        names = {} if self._names is None else {"_names": self._names}
+        return {name: self.__dict__[name] for name in self._fields} | names
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for value in state.values():

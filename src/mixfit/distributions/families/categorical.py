@@ -7,6 +7,7 @@ import numpy as np
 
 from ... import kernels
 from ...data import Columns, Data, as_numbers
+from ...data.tables import code_of, decoded
 from ...kernels import Array
 from ...stacks.parameters import Attribute, Simplex
 from ...stacks.part import Statistics
@@ -15,7 +16,16 @@ from ..family import Family, scipy_stats
 
 
 class Levels(Attribute):
-    def check(self, value: Any) -> tuple[float, ...]:
+    def check(self, value: Any) -> tuple[Any, ...]:
+        if (
+            not isinstance(value, str)
+            and np.ndim(value) == 1
+            and len(value)
+            and all(isinstance(v, str) for v in value)
+        ):
+            if len(set(value)) < len(value):
+                raise ValueError(f"must be distinct, not {value}")
+            return tuple(map(str, value))
         levels = as_numbers(value, "value")
         if levels.ndim != 1 or not 0 < len(np.unique(levels[np.isfinite(levels)])) == len(levels):
             raise ValueError(f"must be a list of distinct finite numbers, not {value}")
@@ -44,12 +54,32 @@ class Categorical(Family):
         return scipy_stats().rv_discrete(values=(self.categories, self.p))()
 
     def _moments(self) -> tuple[Any, Any]:
+        if self._is_text:
+            return np.nan, np.nan
         mean = self.p @ self.categories
         return mean, self.p @ (np.array(self.categories) - mean) ** 2
+
+    @property
+    def _is_text(self) -> bool:
+        return isinstance(self.categories[0], str)
+
+    @property
+    def _codes(self) -> Array:
+        return np.array([*map(code_of, self.categories)] if self._is_text else self.categories)
+
+    def _centre(self, n_columns: int) -> Array:
+        if self._complete and self._is_text:
+            return np.array([self.p @ np.arange(len(self.p))])
+        return super()._centre(n_columns)
+
+    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
+        return [self.categories or ()]
 
     @cached_property
     def _ladder(self) -> tuple[Array, Array]:
         """The levels in order, and the cdf at each."""
+        if self._is_text:
+            raise TypeError("levels of text have no order, so no cdf or quantiles")
         order = np.argsort(self.categories)
         cumulative = self.p[order].cumsum()
         return np.array(self.categories)[order], cumulative / cumulative[-1]
@@ -63,7 +93,7 @@ class Categorical(Family):
         return levels[cumulative.searchsorted(q)]
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
-        return rng.choice(self.categories, n, p=self.p)
+        return rng.choice(self._codes, n, p=self.p)
 
     @property
     def _size(self) -> int:
@@ -74,7 +104,8 @@ class Categorical(Family):
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         if self.categories is not None:
             return self
-        return self._replace(categories=Levels().check(data.levels(columns[0])[0]))
+        levels = decoded(data.levels(columns[0])[0], data.form.levels.get(columns[0], ()))
+        return self._replace(categories=Levels().check(sorted(levels)))
 
     def _require_intervals(self) -> None:
         raise TypeError(
@@ -83,7 +114,7 @@ class Categorical(Family):
 
     def _features(self, x: Array) -> Array:
         """The position of each cell's level; one past the last if it has none."""
-        exact = np.array(self.categories, float)
+        exact = self._codes.astype(float)
         # A level such as 0.1 also stands for what float32 data make of it.
         levels, first = np.unique(np.r_[exact, exact.astype(np.float32)], return_index=True)
         codes = np.empty(x.shape, np.int8 if len(exact) < 128 else np.int32)

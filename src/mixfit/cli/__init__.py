@@ -1,0 +1,26 @@
+"""The `mixfit` command."""
+
+import os
+import sys
+import warnings
+
+from ..extras import require
+
+
+def main() -> None:
+    """Results go to standard output. Every error is one line on standard error."""
+    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    try:
+        for module in ("typer", "duckdb", "pyarrow", "charset_normalizer"):
+            require(module, "cli")
+        from .commands import app
+
+        sys.exit(app(standalone_mode=False))
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except Exception as error:
+        usage = getattr(error, "format_message", None)
+        if usage is None and not isinstance(error, ValueError | TypeError | OSError | ImportError):
+            raise
+        print("error:", " ".join((usage() if usage else str(error)).split()), file=sys.stderr)
+        sys.exit(2 if usage else 1)

@@ -1,0 +1,137 @@
+"""Data frames and text. A level of text becomes a number that depends on that text alone,
+so models and data agree on it without sharing a code book."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels import Array
+from .arrays import as_numbers
+
+FIRST_CODE = 2**52
+
+
+class Table(NamedTuple):
+    values: Array
+    names: tuple[str, ...] | None = None
+    levels: Mapping[int, Sequence[Any]] = {}  # of each column that is text or declared categorical
+
+
+def code_of(level: Any) -> float:
+    if not isinstance(level, str):
+        return float(level)
+    digest = hashlib.blake2b(level.encode(errors="surrogatepass"), digest_size=6).digest()
+    return float(FIRST_CODE + int.from_bytes(digest))
+
+
+def decoded(codes: Array, levels: Sequence[Any]) -> Array:
+    """The opposite of `code_of`, as objects. Other numbers stay as they are."""
+    by_code = {code_of(level): level for level in levels}
+    distinct, positions = np.unique(codes, return_inverse=True)
+    return np.array([by_code.get(code, code) for code in distinct.tolist()], object)[positions]
+
+
+def as_frame(x: Any) -> Any:
+    """A narwhals frame, or None if `x` is neither a data frame nor a series."""
+    if isinstance(x, np.ndarray | list | tuple | int | float):
+        return None
+    import narwhals
+
+    frame: Any = narwhals.from_native(x, allow_series=True, pass_through=True)
+    if isinstance(frame, narwhals.LazyFrame):
+        raise TypeError("x is a lazy frame; collect it first")
+    if isinstance(frame, narwhals.Series):
+        return frame.to_frame()
+    return frame if isinstance(frame, narwhals.DataFrame) else None
+
+
+def read_table(x: Any, wanted: tuple[str, ...] | None, width: int | None = None) -> Table:
+    """Numbers from anything that users pass. A frame gives the `wanted` columns, in that order."""
+    if isinstance(x, Table):
+        return x
+    if (frame := as_frame(x)) is None:
+        return _from_array(x, width)
+    named = all(isinstance(name, str) and name for name in frame.columns)
+    if wanted is not None and named and not (len(wanted) == 1 and np.ndim(x) == 1):
+        if missing := [name for name in wanted if name not in frame.columns]:
+            raise ValueError(f"x has no column {missing[0]!r}; its columns are {frame.columns}")
+        frame = frame if list(wanted) == frame.columns else frame[list(wanted)]
+    names = tuple(frame.columns) if named else None
+    if (
+        all(dtype.is_numeric() for dtype in frame.schema.values())
+        and (whole := frame.to_numpy()).dtype != object
+    ):
+        return Table(whole, names)
+    return _assembled([_from_series(series) for series in frame.iter_columns()], names)
+
+
+def _from_series(series: Any) -> tuple[Array, list[Any] | None]:
+    import narwhals
+
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype == narwhals.Boolean:
+        return series.cast(narwhals.Float64).to_numpy(), None
+    if dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum, narwhals.Object):
+        raise TypeError(
+            f"column {series.name!r} holds {dtype}, not numbers or text; drop or convert it"
+        )
+    cells = np.array(series.to_list(), object)
+    cells[series.is_null().to_numpy()] = None
+    return _from_objects(cells, repr(series.name), declared=dtype != narwhals.Object)
+
+
+def _from_objects(
+    cells: Array, name: str, declared: bool = False
+) -> tuple[Array, list[Any] | None]:
+    listed = cells.tolist()
+    levels = [level for level in set(listed) if level is not None and level == level]
+    if 0 < sum(isinstance(level, str) for level in levels) < len(levels):
+        text = min(level for level in levels if isinstance(level, str))
+        raise TypeError(
+            f"column {name} mixes numbers with text, such as {text!r} in row {listed.index(text)}"
+        )
+    if not (levels and isinstance(levels[0], str)):
+        return as_numbers(cells, f"column {name}"), sorted(levels) if declared else None
+    codes = {level: code_of(level) for level in levels}
+    return np.array([codes.get(cell, np.nan) for cell in listed]), sorted(levels)
+
+
+def _from_array(x: Any, width: int | None) -> Table:
+    try:
+        cells = np.asanyarray(x)
+    except ValueError as error:
+        raise ValueError(f"x must be a rectangular array: {error}") from None
+    if (
+        cells.dtype.kind not in "OUT"
+        or cells.ndim > 2
+        or not any(isinstance(c, str) for c in cells.flat)
+    ):
+        return Table(as_numbers(cells, "x"))
+    cells = np.array(x, object)
+    # One row may come without an axis for rows, and then its cells need not be alike.
+    one_row = cells.ndim == 0 or (cells.ndim == 1 and len(cells) == width != 1)
+    columns = cells.reshape(1 if one_row else len(cells), -1).T
+    table = _assembled([_from_objects(column, str(j)) for j, column in enumerate(columns)], None)
+    return table._replace(values=table.values.reshape(cells.shape))
+
+
+def _assembled(
+    columns: list[tuple[Array, list[Any] | None]], names: tuple[str, ...] | None
+) -> Table:
+    levels = {j: own for j, (_, own) in enumerate(columns) if own is not None}
+    return Table(np.array([values for values, _ in columns], float).T, names, levels)
+
+
+def written_like(x: Any, table: Table, cells: Array) -> Any:
+    """`(n, d)` cells that were read from `x` as `table`, in a copy of `x`'s own kind."""
+    if (frame := as_frame(x)) is None:
+        return cells.reshape(table.values.shape)
+    import narwhals
+
+    for j, name in enumerate(table.names or frame.columns):
+        if np.isnan(table.values[:, j]).any():
+            series = narwhals.new_series(name, cells[:, j].tolist(), backend=frame.implementation)
+            frame = frame.with_columns(series)
+    return (frame[frame.columns[0]] if np.ndim(x) == 1 else frame).to_native()

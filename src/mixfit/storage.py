@@ -1,0 +1,131 @@
+"""Saving and loading models as JSON. Loading builds only what a fixed table of names allows."""
+
+import json
+import math
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .distributions.base import Distribution
+from .distributions.composite import Composite, adopt
+from .distributions.family import Family
+from .distributions.mixture import Mixture
+from .distributions.product import Product
+from .distributions.scipy_family import SciPyFamily
+from .distributions.scipy_recipes import from_recipe, recipe_of
+from .fitting.result import FitResult
+
+VERSION = 1
+
+
+def _built_in(base: type[Family] = Family) -> dict[str, type[Family]]:
+    ours = base.__module__.startswith(f"{__package__}.distributions.families.") and base._parameters
+    found = {base.__name__: base} if ours else {}
+    return found | {
+        name: f for child in base.__subclasses__() for name, f in _built_in(child).items()
+    }
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a model, or a `FitResult`'s. The file is replaced whole or not at all."""
+    model = adopt(model.model if isinstance(model, FitResult) else model)
+    document = {"format": "mixfit", "version": VERSION, "model": _encode(model, _built_in())}
+    text, target = json.dumps(document, allow_nan=False), Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("x", encoding="utf-8") as file:
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
+            file.write(text + "\n")
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote, in this or an earlier version."""
+    content = Path(path).read_bytes()
+    try:
+        document = json.loads(content)
+        if not isinstance(document, dict) or document.get("format") != "mixfit":
+            raise ValueError("it is not a mixfit model")
+        if document["version"] != VERSION:
+            raise ValueError(
+                f"it is of version {document['version']}, which is newer; upgrade mixfit"
+            )
+        return _decode(document["model"], _built_in())
+    except RecursionError:
+        raise ValueError(f"cannot load {path}: it is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"cannot load {path}: it is damaged, or is not JSON ({error})") from None
+    except KeyError as error:
+        raise ValueError(f"cannot load {path}: {error} is missing or unknown") from None
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
+        raise ValueError(f"cannot load {path}: {error}") from None
+
+
+def _encode(model: Distribution, families: dict[str, type[Family]]) -> dict[str, Any]:
+    record: dict[str, Any] = {"family": model._name}
+    if isinstance(model, SciPyFamily):
+        record = {"family": "scipy", "recipe": _plain(recipe_of(model))}
+    elif isinstance(model, Composite) or families.get(model._name) is type(model):
+        record["values"] = {name: _plain(model.__dict__[name]) for name in model._attributes}
+    else:
+        raise TypeError(
+            f"{model._name} is your own code, which a JSON file cannot hold; pickle the model"
+        )
+    if isinstance(model, Composite):
+        record["parts"] = [_encode(child, families) for child in model._children]
+    return record | {"fixed": model.fixed, "columns": model._names}
+
+
+def _plain(value: Any) -> Any:
+    """Standard JSON has no infinity, so it is an object that cannot be taken for a level."""
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, float) and math.isinf(value):
+        return {"infinity": 1 if value > 0 else -1}
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _restored(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return (
+        math.inf * value["infinity"]
+        if "infinity" in value
+        else {n: _restored(v) for n, v in value.items()}
+    )
+
+
+def _decode(record: dict[str, Any], families: dict[str, type[Family]]) -> Distribution:
+    name, fixed = record["family"], record["fixed"]
+    if name == "scipy":
+        model: Distribution = from_recipe(_restored(record["recipe"]), fixed)
+    elif name in ("Mixture", "Product"):
+        parts = [_decode(part, families) for part in record["parts"]]
+        model = (
+            Product(parts or None)
+            if name == "Product"
+            else Mixture(parts, **record["values"], fixed=fixed)
+        )
+    else:
+        family = families[name]
+        model = family(
+            **{n: _restored(record["values"][n]) for n in family._attributes}, fixed=fixed
+        )
+    if (columns := record["columns"]) is None:
+        return model
+    if not all(isinstance(column, str) for column in columns) or model._width not in (
+        None,
+        len(columns),
+    ):
+        raise ValueError("its column names do not match its model")
+    return model._replace(_names=tuple(columns))

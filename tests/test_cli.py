@@ -1,0 +1,134 @@
+import csv
+import io
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+import mixfit as mf
+from mixfit.cli import main
+
+X = mf.datasets.faithful().x
+ROWS = [f"{a},{b:g}" for a, b in X]
+CLEAN = "\n".join(["eruptions,waiting", *ROWS]) + "\n"
+EXPECTED = "log-likelihood -1130.2640"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.showwarning", None)
+
+    def call(*arguments, data=CLEAN):
+        (tmp_path / "data.csv").write_bytes(data if isinstance(data, bytes) else data.encode())
+        monkeypatch.setattr(sys, "argv", ["mixfit", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return call
+
+
+def parquet():
+    buffer = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table({"eruptions": X[:, 0], "waiting": X[:, 1]}), buffer)
+    return buffer.getvalue()
+
+
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+AS_SAVED = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": EUROPEAN,
+    "decimal commas, no header": EUROPEAN.partition("\n")[2],
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows": CLEAN.replace("eruptions", "durée").encode("cp1252"),
+    "titles": "Old Faithful, Wyoming, 1985\nminutes,\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n3.", "\n\n,\n3.") + "\n\n",
+    "missing cells": CLEAN + "NA,n/a\n",
+    "no header": "\n".join(ROWS),
+    "row numbers and text": "\n".join(
+        ["id,eruptions,waiting,note", *(f'{i},{row},"a, b"' for i, row in enumerate(ROWS))]
+    ),
+    "parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("name", AS_SAVED)
+def test_files_as_people_save_them(name, run):
+    status, out, err = run("fit", "data.csv", "-k", "2", data=AS_SAVED[name])
+    assert (status, EXPECTED in out, "272 observations" in out) == (0, True, True), err
+    assert ("durée" in err) == (name == "windows")
+
+
+def test_with_no_options_it_chooses_k_and_says_what_it_used(run):
+    status, out, err = run("fit", "data.csv", data=AS_SAVED["row numbers and text"])
+    assert (status, err) == (
+        0,
+        "using eruptions, waiting; leaving id (a row number), note (text)\n",
+    )
+    assert "2322.2*" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "data", "message"),
+    [
+        (
+            [],
+            CLEAN.replace("1.8,54", "1.8,fifty", 1),
+            "line 3: 'fifty' in column 'waiting' is not a number",
+        ),
+        ([], CLEAN.replace("1.8,54", "1.8", 1), "line 3: 1 cells, but the table has 2"),
+        (
+            [],
+            "eruptions\n" + "\n".join(f"{a:.2f}".replace(".", ",") for a in X[:, 0]),
+            "decimal commas",
+        ),
+        ([], "", "is empty"),
+        (["--columns", "wait"], CLEAN, "no column 'wait'"),
+        (["-k", "two"], CLEAN, "-k takes"),
+        (["--family", "poisson"], CLEAN, "impossible"),
+        (["--out", "data.csv"], CLEAN, "it is the data"),
+        (["--nonsense"], CLEAN, "No such option"),
+    ],
+    ids=range(9),
+)
+def test_an_error_is_one_line(arguments, data, message, run):
+    status, out, err = run("fit", "data.csv", *arguments, data=data)
+    assert (status > 0, out) == (True, "")
+    assert err.splitlines()[-1].startswith("error: ")
+    assert message in err.splitlines()[-1]
+
+
+def test_fit_predict_and_sample(run):
+    assert run("fit", "data.csv", "-k", "2", "--family", "t", "--out", "model.json")[0] == 0
+    swapped = "\n".join(["WAITING;Eruptions", *(f"{b};{a}" for a, b in X)])
+    printed = np.loadtxt(
+        io.StringIO(run("predict", "model.json", "data.csv", data=swapped)[1]),
+        delimiter=",",
+        skiprows=1,
+    )
+    model = mf.load("model.json")
+    np.testing.assert_array_equal(printed, np.c_[model.predict(X), model.predict_proba(X)])
+    assert run("sample", "model.json", "-n", "3")[1].splitlines()[0] == "eruptions,waiting"
+
+
+def test_weights(run):
+    deaths = mf.datasets.death_notices()
+    data = "deaths,days\n" + "\n".join(map("{:g},{:g}".format, deaths.x, deaths.sample_weight))
+    assert (
+        "-1989.9459"
+        in run("fit", "data.csv", "--weights", "days", "--family", "poisson", data=data)[1]
+    )
+
+
+def test_text_cannot_become_a_formula(run):
+    data = "=size,kind\n" + "\n".join(f"{a},{'=1+1' if a > 3 else '@x'}" for a in X[:, 0])
+    assert (
+        run("fit", "data.csv", "-k", "2", "--family", "auto", "--out", "model.json", data=data)[0]
+        == 0
+    )
+    header, *rows = csv.reader(run("sample", "model.json")[1].splitlines())
+    assert (header, {row[1] for row in rows}) == (["'=size", "kind"], {"'=1+1", "'@x"})

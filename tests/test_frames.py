@@ -1,0 +1,113 @@
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from helpers import agreement, values
+from numpy.testing import assert_allclose, assert_array_equal
+
+import mixfit as mf
+
+FAITHFUL = mf.datasets.faithful()
+PAIR = mf.Mixture([mf.MultivariateNormal()] * 2)
+every_library = pytest.mark.parametrize(
+    "frame", [pd.DataFrame, pl.DataFrame, pa.table], ids=["pandas", "polars", "arrow"]
+)
+
+
+def people():
+    rng, old = np.random.default_rng(0), np.arange(600) % 2
+    columns = {
+        "age": rng.normal(25 + 30 * old, 6).tolist(),
+        "smoker": (rng.random(600) < 0.2 + 0.4 * old).tolist(),
+        "job": np.where(
+            rng.random(600) < 0.1 + 0.8 * old, "<retired>", rng.choice(["clerk", "cook"], 600)
+        ).tolist(),
+        "visits": rng.poisson(2 + 12 * old).tolist(),
+        "income": rng.lognormal(10, 0.8, 600).tolist(),
+    }
+    for row, cells in enumerate(columns.values()):
+        cells[row] = None
+    return columns, old
+
+
+@every_library
+def test_names_stay_with_the_model_and_match_columns(frame):
+    columns = dict(zip(FAITHFUL.columns, FAITHFUL.x.T, strict=True))
+    result = mf.fit(PAIR, frame(columns))
+    assert_allclose(values(result.model), values(mf.fit(PAIR, FAITHFUL.x).model))
+    assert (
+        pickle.loads(pickle.dumps(result.model)).columns
+        == result.model.components[0].columns
+        == FAITHFUL.columns
+    )
+    assert "cov[eruptions, waiting]" in result.summary()
+    shuffled = frame({"note": ["a"] * 272} | dict(reversed(columns.items())))
+    assert_array_equal(result.model.predict(shuffled), result.model.predict(FAITHFUL.x))
+    assert mf.standard_errors(result, shuffled)["weights[0]"] > 0
+    assert result.model.condition({"waiting": 80}).columns == ("eruptions",)
+    assert mf.fit(mf.Normal(), frame(columns)["waiting"]).model.mu == pytest.approx(
+        FAITHFUL.x[:, 1].mean()
+    )
+    with pytest.raises(ValueError, match="no column 'eruptions'"):
+        result.model.predict(frame({"waiting": [50.0]}))
+    with pytest.warns(mf.DegenerateFitWarning, match="column 'flat' is constant"):
+        mf.fit(PAIR, frame(columns | {"flat": np.ones(272)}))
+
+
+@every_library
+def test_mixed_columns_are_clustered_in_one_line(frame):
+    columns, old = people()
+    result = mf.fit(mf.Mixture([mf.Product()] * 2), frame(columns))
+    families = [type(factor).__name__ for factor in result.model.components[0].factors]
+    assert families == ["Normal", "Bernoulli", "Categorical", "NegativeBinomial", "LogNormal"]
+    assert agreement(result.model.predict(frame(columns)), old) > 0.99
+    assert all(word in result.summary() for word in [*families, "job: p[<retired>]"])
+    assert "&lt;retired&gt;" in result._repr_html_()
+    assert "<retired>" not in result._repr_html_() + result.model._repr_html_()
+    filled = result.model.impute(frame(columns))
+    assert type(filled) is type(frame(columns))
+    assert str(filled["job"][2]) in ("clerk", "cook")
+    assert np.isfinite(np.asarray(filled["age"])).all()
+
+
+@every_library
+def test_a_dict_picks_columns_and_levels_are_kept(frame):
+    columns, _ = people()
+    person = mf.Product({"job": mf.Categorical(), ("income", "age"): mf.MultivariateNormal()})
+    model = mf.fit(mf.Mixture([person] * 2), frame(columns)).model
+    assert model.columns == ("job", "income", "age")
+    assert model.components[0].factors[0].categories == ("<retired>", "clerk", "cook")
+    drawn = model.sample(50, 0)
+    assert set(drawn[:, 0]) == {"<retired>", "clerk", "cook"}
+    assert model.logpdf(drawn)[0] == model.logpdf(list(drawn[0])) > -np.inf
+    assert model.marginal("job").pdf(["cook"])[0] == pytest.approx(
+        columns["job"].count("cook") / 599, abs=1e-3
+    )
+    with pytest.raises(ValueError, match="column 'job' has the level 'pilot'"):
+        model.predict(frame({"age": [30.0], "job": ["pilot"], "income": [1e4]}))
+    with pytest.raises(TypeError, match="column 'job' holds text"):
+        mf.fit(PAIR, frame(columns))
+
+
+def test_pandas_types():
+    table = pd.DataFrame(
+        {"n": pd.array([1, None, 3], "Int64"), "grade": pd.Categorical([2, 5, 2])}, index=[7, 3, 5]
+    )
+    model = mf.fit(mf.Product([mf.Poisson(), mf.Categorical()]), table).model
+    assert (model.factors[0].rate, model.factors[1].categories) == (2, (2, 5))
+    assert model.impute(table)["n"].to_dict() == {7: 1, 3: 2, 5: 3}
+    with pytest.raises(TypeError, match="'when' holds Datetime"):
+        mf.fit(mf.Product(), table.assign(when=pd.Timestamp(0)))
+    with pytest.raises(TypeError, match="'oops' in row 1"):
+        mf.fit(mf.Normal(), pd.DataFrame({"x": [1.0, "oops", 2.0]}))
+
+
+def test_import_loads_no_optional_library():
+    script = "import sys, mixfit; print(*sorted(sys.modules))"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    assert not loaded & {"sklearn", "matplotlib", "pandas", "dask", "narwhals", "scipy.stats"}

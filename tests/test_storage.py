@@ -1,0 +1,98 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import OwnNormal
+from scipy import stats
+from test_families import MULTIVARIATE, UNIVARIATE
+from test_numerical import GENERAL, Gumbel
+
+import mixfit as mf
+
+VERSION_1 = Path(__file__).parent / "saved" / "version1.json"
+EVERYTHING = mf.Mixture(
+    [
+        mf.Product(
+            {
+                ("x", "y"): mf.MultivariateT([k, 0.1], [2.0, 1 / 3], np.inf, fixed=["df"]),
+                "kind": mf.Categorical([0.25, 0.75], ["=a", "inf"]),
+                "rain": mf.Mixture(
+                    [mf.Dirac(0), mf.Gamma(1 + k, 2)], [0.1, 0.9], fixed=["weights"]
+                ),
+                "skewed": stats.skewnorm(k, 1, 2),
+            }
+        )
+        for k in (0, 1)
+    ],
+    covariance="diag",
+    shared=["p"],
+)
+
+
+def reloaded(model, path):
+    mf.save(model, path / "model.json")
+    json.loads((path / "model.json").read_text(), parse_constant=pytest.fail)
+    return mf.load(path / "model.json")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(ours for ours, _ in UNIVARIATE + MULTIVARIATE),
+        EVERYTHING,
+        mf.Mixture([mf.Normal(mu=1), mf.Normal()]),
+    ],
+    ids=lambda m: type(m).__name__,
+)
+def test_exact_round_trip(model, tmp_path):
+    assert reloaded(model, tmp_path) == model
+
+
+@pytest.mark.parametrize("covariance", ["full", "VVE", "EEV", "diag"])
+def test_a_fit_comes_back_bit_for_bit(covariance, tmp_path):
+    x = mf.datasets.iris().x
+    x[::7, 1] = np.nan
+    result = mf.fit(mf.Mixture([mf.MultivariateT()] * 3, covariance=covariance), x)
+    assert reloaded(result, tmp_path) == result.model
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [*(d for d, _ in GENERAL.values()), stats.exp(stats.Normal(mu=0, sigma=2)), -stats.Logistic()],
+)
+def test_scipy_components(theirs, tmp_path):
+    model = mf.from_scipy(theirs)
+    back, x = reloaded(model, tmp_path), model.sample(20, 0)
+    assert (back.logpdf(x) == model.logpdf(x)).all()
+    assert back.fixed == model.fixed
+
+
+def test_a_version_1_file_still_opens():
+    assert mf.load(VERSION_1) == EVERYTHING
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:100], "damaged"),
+        (lambda text: "[" * 100_000, "nested too deeply"),
+        (lambda text: "{}", "not a mixfit model"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"Gamma"', '"os.system"'), "'os.system' is missing or unknown"),
+        (lambda text: text.replace('"skewnorm"', '"describe"'), "not one of SciPy's"),
+        (lambda text: text.replace("0.25", "-0.25"), "p must lie in"),
+    ],
+)
+def test_a_bad_file_is_named(damage, message, tmp_path):
+    (tmp_path / "bad.json").write_text(damage(VERSION_1.read_text()))
+    with pytest.raises(ValueError, match=message):
+        mf.load(tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize("own", [OwnNormal(0, 1), Gumbel(0, 1)])
+def test_a_failed_save_leaves_the_old_file(own, tmp_path):
+    mf.save(mf.Normal(0, 1), tmp_path / "model.json")
+    with pytest.raises(TypeError, match="your own code"):
+        mf.save(mf.Mixture([own]), tmp_path / "model.json")
+    assert [mf.load(path) for path in tmp_path.iterdir()] == [mf.Normal(0, 1)]
