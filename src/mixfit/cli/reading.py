@@ -206,7 +206,7 @@ def _cells(source: Source, path: Path) -> Any:
             pa.BufferReader((body[0] + "\n").encode()),
             pyarrow.csv.ReadOptions(column_names=source.names),
             pyarrow.csv.ParseOptions(
-                source.delimiter,
+                delimiter=source.delimiter,
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: (
                     "error" if row.text.strip(f" \t{source.delimiter}") else "skip"
