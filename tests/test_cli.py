@@ -1,6 +1,7 @@
 import csv
 import io
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -87,13 +88,14 @@ def test_with_no_options_it_chooses_k_and_says_what_it_used(run):
             "decimal commas",
         ),
         ([], "", "is empty"),
+        ([], CLEAN + "948.677,19284", "total of the others"),
         (["--columns", "wait"], CLEAN, "no column 'wait'"),
         (["-k", "two"], CLEAN, "-k takes"),
         (["--family", "poisson"], CLEAN, "impossible"),
         (["--out", "data.csv"], CLEAN, "it is the data"),
         (["--nonsense"], CLEAN, "No such option"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_an_error_is_one_line(arguments, data, message, run):
     status, out, err = run("fit", "data.csv", *arguments, data=data)
@@ -127,8 +129,21 @@ def test_weights(run):
 def test_text_cannot_become_a_formula(run):
     data = "=size,kind\n" + "\n".join(f"{a},{'=1+1' if a > 3 else '@x'}" for a in X[:, 0])
     assert (
-        run("fit", "data.csv", "-k", "2", "--family", "auto", "--out", "model.json", data=data)[0]
+        run(
+            "fit",
+            "data.csv",
+            "-k",
+            "2",
+            "--family",
+            "auto",
+            "--out",
+            "model.json",
+            "--plot",
+            "fit.png",
+            data=data,
+        )[0]
         == 0
     )
+    assert Path("fit.png").read_bytes().startswith(b"\x89PNG")
     header, *rows = csv.reader(run("sample", "model.json")[1].splitlines())
     assert (header, {row[1] for row in rows}) == (["'=size", "kind"], {"'=1+1", "'@x"})

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import mixfit
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [
@@ -29,3 +31,11 @@ def test_example(script, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_the_reference_names_everything_and_links_lead_somewhere():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in mixfit.__all__ if f"`{name}" not in reference] == []
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        targets = re.findall(r"\]\(([\w./-]+)[#)]", page.read_text("utf-8"))
+        assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -79,7 +79,7 @@ def fit(
         mf.save(result.model, out)
     if plot:
         axes = np.ravel(result.plot(table, sample_weight))
-        next(filter(None, axes)).figure.savefig(plot, dpi=150)
+        axes[0].figure.savefig(plot, dpi=150)
 
 
 @app.command()
@@ -140,6 +140,11 @@ def _chosen_columns(sheet: Sheet, wanted: str | None, weights: str | None, with_
     )
     if not used:
         raise ValueError(f"no column to fit among {unused}; name some with --columns")
+    numbers = [cells.cast(pa.float64()).to_numpy() for cells in used.values() if _is_number(cells)]
+    if numbers and all(
+        len(c) > 5 and c[-1] and np.isclose(np.nansum(c[:-1]), c[-1], 1e-3, 0) for c in numbers
+    ):
+        raise ValueError(f"the last row of {sheet.path} is the total of the others; remove it")
     print(f"using {', '.join(used)}" + f"; leaving {unused}" * bool(unused), file=sys.stderr)
     return pa.table(used)
 

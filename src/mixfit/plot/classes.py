@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..data.tables import code_of
 from ..distributions.families.categorical import Categorical
 from ..kernels import Array
 from .scene import Scene, heights, terms
@@ -63,11 +64,14 @@ def _traits(scene: Scene) -> Iterator[Trait]:
         if model is None or not families:
             yield _trait(name, means[:, column], cells, weights)
             continue
-        levels = np.unique(np.concatenate([family.categories for family in families]))
+        levels = sorted({level for family in families for level in family.categories})
+        codes = np.array([*map(code_of, levels)])
         shares = np.where(model.weights > 0, model.weights, np.nan)
-        for level, masses in zip(levels, heights(model, levels, masses=True).T, strict=True):
-            matches = (cells == level) | (cells == np.float32(level))
-            yield _trait(f"{name} = {level:g}", masses / shares, matches, weights)
+        for level, code, masses in zip(
+            levels, codes, heights(model, codes, masses=True).T, strict=True
+        ):
+            matches = (cells == code) | (cells == np.float32(code))
+            yield _trait(f"{name} = {level}", masses / shares, matches, weights)
 
 
 def _trait(name: str, means: Array, cells: Array, weights: Array) -> Trait:

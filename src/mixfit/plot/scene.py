@@ -50,6 +50,13 @@ class Scene:
             raise ValueError(f"there is no column {column}: x has {len(self.names)}")
         return column
 
+    def is_text(self, column: int) -> bool:
+        return any(isinstance(level, str) for level in self._levels[column] or ())
+
+    @cached_property
+    def _levels(self) -> list[tuple[Any, ...] | None]:
+        return self.mixture._levels(len(self.names))
+
     def marginal(self, columns: Sequence[int]) -> Mixture | None:
         """None if the columns cannot be taken apart, as those of a `Dirichlet` cannot."""
         if list(columns) == list(range(len(self.names))):
@@ -68,6 +75,8 @@ class Scene:
 
     def view(self, column: int) -> tuple[float, float]:
         """The range to show: the bulk of every component's rows, without their far tails."""
+        if self.is_text(column):
+            raise TypeError(f"{self.names[column]!r} holds text, which has no axis; use profiles")
         if column not in self._views:
             observed, cells = self.observed(column), self.values[:, column]
             groups = (observed & (self.labels == k) for k in np.unique(self.labels[observed]))
