@@ -15,8 +15,8 @@ def fit(fitted: Any, x: Any, sample_weight: Any = None, ax: Axes | None = None) 
     """Draw a result or a model with its data, in the figure that suits it.
 
     One column gets a `histogram`, and two a `scatter`. More get `profiles` if every component is
-    a product, as do discrete columns and text. The rest get `pairs`, whose array of axes is returned; but
-    one `ax` has no room for a grid, so it gets a `scatter` of the first two columns.
+    a product, as do discrete columns and text. The rest get `pairs`, whose array of axes is
+    returned; but one `ax` has no room for a grid, so it gets a `scatter` of the first two columns.
     """
     scene = Scene.of(fitted, x, sample_weight)
     width = len(scene.names)
