@@ -1,9 +1,12 @@
-"""The state that every computation runs in."""
+"""The state that every computation runs in, and two shortcuts for its innermost Python."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
+
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -17,3 +20,21 @@ def numerics() -> Iterator[None]:
         while isinstance(cause, SystemError):
             cause = cause.__cause__
         raise cause if isinstance(cause, KeyboardInterrupt) else error from None
+
+
+def every(mask: Any) -> bool:
+    """`mask.all()`, at a fifth of its overhead, which is most of a small model's iteration."""
+    return bool(np.count_nonzero(mask) == mask.size)
+
+
+class cached(Generic[Result]):
+    """`functools.cached_property` without the lock that Python 3.11 takes for every instance."""
+
+    def __init__(self, compute: Callable[[Any], Result]) -> None:
+        self._compute, self.__doc__ = compute, compute.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Result:
+        if instance is None:
+            return cast(Result, self)
+        value = instance.__dict__[self._compute.__name__] = self._compute(instance)
+        return value

@@ -26,8 +26,9 @@ class Resolution:
         self.grid: Array = gaps.min(axis=1, where=self._is_gap, initial=np.inf)
         """The smallest gap; infinite in a constant column."""
         self.constant = self.grid == np.inf
-        self._rounding = _ROUNDING / 2 * size.min(axis=1)
-        self.tie: Array = np.where(self.constant, 1e-150, 1e-4 * self.grid) + self._rounding
+        self.tie: Array = np.where(
+            self.constant, 1e-150, 1e-4 * self.grid
+        ) + _ROUNDING / 2 * size.min(axis=1)
         """A spread this small can only come from tied values."""
 
     @cached_property

@@ -51,6 +51,7 @@ class Data:
         self.unit_scale = min(self.total / self.n, 1.0)
         """Tolerances shrink by this, so that tiny weights do not end a fit early."""
         self._blocks: list[Block] = []
+        self._width = 0
         self._derived: dict[object, Any] = {}
 
     @classmethod
@@ -148,7 +149,7 @@ class Data:
         unit = 1.0 if weights is None else float(weights.min())
         return Data(self.x, self.form, self.row_numbers(positions), weights, unit)
 
-    def blocks(self, width: int) -> list[Block]:
+    def _split(self, width: int) -> list[Block]:
         """Equal blocks for a model that keeps `width` numbers a row.
 
         Their boundaries do not depend on the number of threads, so neither does any sum.
@@ -156,13 +157,11 @@ class Data:
         rows = max(_BLOCK_DOUBLES // (width + self.d), _MIN_BLOCK_ROWS)
         count = -(-self.n // rows)
         count += count % 2 * (count > 1)
-        if not count <= len(self._blocks) < 2 * count:
-            keep = Allowance(
-                self.keep * max(self.n * self.d * self.x.itemsize * 3 // 4, _SPARE_BYTES)
-            )
-            edges = [self.n * i // count for i in range(count + 1)]
-            self._blocks = [self._block(slice(*ends), keep) for ends in pairwise(edges)]
-        return self._blocks
+        if count <= len(self._blocks) < 2 * count:  # near enough to be worth their kept features
+            return self._blocks
+        keep = Allowance(self.keep * max(self.n * self.d * self.x.itemsize * 3 // 4, _SPARE_BYTES))
+        edges = [self.n * i // count for i in range(count + 1)]
+        return [self._block(slice(*ends), keep) for ends in pairwise(edges)]
 
     @cached_property
     def whole(self) -> Block:
@@ -187,7 +186,9 @@ class Data:
 
     def map(self, function: Callable[[Block], Any], width: int, threads: int) -> Any:
         """The sum of `function(block)` over all blocks."""
-        return map_and_add(function, self.blocks(width), threads)
+        if width != self._width:
+            self._width, self._blocks = width, self._split(width)
+        return map_and_add(function, self._blocks, threads)
 
     def values(self, columns: Columns, step: int = 1) -> Array:
         """Every `step`th row of some columns, as `(columns, rows)` doubles."""

@@ -2,7 +2,6 @@
 
 import importlib
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from .. import kernels
 from ..data import Columns, Data
 from ..kernels import Array
+from ..numerics import cached
 from ..stacks.newton import maximize
 from ..stacks.part import Part, Statistics
 from ..stacks.slot import Place
@@ -126,7 +126,7 @@ class ExponentialFamily(Family):
     def _supports(self, features: Any) -> Any:
         return features[1] > -np.inf
 
-    @cached_property
+    @cached
     def _coefficients(self) -> tuple[Array, Array]:
         slopes, intercept = self._natural()
         return np.maximum(np.concatenate(slopes, axis=1), kernels.LOG_ZERO), intercept.sum(axis=1)

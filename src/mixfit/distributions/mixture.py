@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -24,12 +24,17 @@ from .foreign import Foreign
 from .quantiles import invert_cdf
 
 
+@lru_cache(maxsize=64)
+def _equal_weights(count: int) -> Any:
+    return Simplex().check(np.full(count, 1 / count))
+
+
 class _EqualByDefault(Simplex):
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
         given, count = vars(instance)[self.name], len(instance._children)
-        return self.check(np.full(count, 1 / count)) if given is None else given
+        return _equal_weights(count) if given is None else given
 
     def __set__(self, instance: object, value: Any) -> None:
         raise AttributeError(self.name)  # only so that `__get__` is asked before the instance

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data import Columns, Data, Form
 from ..kernels import Array
+from ..numerics import every
 from .censoring import Censored
 from .part import Part
 from .readings import Marginal, Masked, Reading
@@ -75,7 +76,7 @@ class Slot:
 
     def step(self, part: Part, totals: Array, data: Data, revisit: Revisit, rules: Rules) -> Step:
         least = max(self.rows_needed - 0.5, 0) * data.unit if rules.sparing else 0.0
-        starved = None if totals.min() > least else ~(totals > least)
+        starved = None if every(fed := totals > least) else ~fed
         return Step(part.__dict__, self.constraints, starved, data, self.columns, revisit, rules)
 
     @property

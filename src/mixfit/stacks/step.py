@@ -1,13 +1,13 @@
 """Constraints, and the view of them that a family gets while it updates its parameters."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..data import Block, Columns, Data
 from ..kernels import Array
+from ..numerics import cached, every
 
 # Maps `function(features, weights, memo)` over all blocks, with this pass's weights, and adds.
 Revisit = Callable[[Callable[[Any, Array, Any], Any]], Any]
@@ -98,7 +98,7 @@ class Step:
         """The new value of a parameter whose estimate is a mean."""
         return self.settle(name, self.mean(name, sums, totals))
 
-    @cached_property
+    @cached
     def floor(self) -> Array:
         """The smallest spread allowed in each column."""
         resolution = self._data.resolution(self._columns)
@@ -122,7 +122,7 @@ class Step:
     def floored(self, name: str, estimate: Array, floor: Array) -> Array:
         """Hold up a measure of the spread that `name` decides. At the floor, it has collapsed."""
         wide = estimate > floor
-        if wide.all():
+        if every(wide):
             return estimate
         held = self.held(name)
         self.collapsed = ~wide if held is None else ~wide & ~held

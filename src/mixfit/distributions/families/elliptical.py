@@ -1,7 +1,6 @@
 """What normal and t distributions share: a centre, a scale matrix and distances under it."""
 
 import math
-from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from ... import kernels
 from ...data import Block, Data
 from ...kernels import Array
+from ...numerics import cached, every
 from ...stacks.part import Statistics
 from ...stacks.step import Constraints, Step, where
 from ..base import Distribution, map_once
@@ -61,7 +61,7 @@ class Elliptical(Family):
     def _spread(self) -> Array:
         return np.sqrt(diagonal(self._matrix))
 
-    @cached_property
+    @cached
     def _whitening(self) -> Whitening:
         matrix = self._matrix
         if matrix.ndim == 3:
@@ -134,7 +134,7 @@ class Elliptical(Family):
             mass, first, second = sums
             offset = first / (mass if step.starved is None else np.maximum(mass, 1e-300))
             mean, explained = origin + offset, offset * first
-            if last_try or not (explained > 0.999 * diagonal(second)).any():
+            if last_try or not np.count_nonzero(explained > 0.999 * diagonal(second)):
                 break
             # The mean moved so far that the scatter would cancel: take it again from there.
             origin = mean
@@ -251,7 +251,7 @@ class Multivariate(Vector, Elliptical):
         floor = step.floor.min(keepdims=True) if code[1] == "I" else step.floor
         part: Self = estimated(scatter)
         wide = part._whitening.residuals > floor
-        if wide.all():
+        if every(wide):
             return part
         thin = np.asarray(~wide.all(axis=1, keepdims=True) & (True if held is None else ~held))
         totals_by_copy = by_copy(np.maximum(totals, 1e-300), scatter)

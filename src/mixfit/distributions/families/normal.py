@@ -95,7 +95,7 @@ class LogNormal(Family):
         step.revisit = lambda function: revisit(
             lambda features, *rest: function(features[0], *rest)
         )
-        step.floor = np.clip(np.nan_to_num(step.floor / typical), 1e-13, 0.1)
+        vars(step)["floor"] = np.clip(np.nan_to_num(step.floor / typical), 1e-13, 0.1)
         normal = self._of_logs._update(statistics, step)
         return self._with(mu=normal.mu, sigma=normal.sigma)
 

@@ -1,7 +1,6 @@
 """Student's t distributions, fitted as in Peel and McLachlan (2000)."""
 
 import math
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 from ... import kernels
 from ...kernels import Array
+from ...numerics import cached
 from ...stacks.parameters import Centre, Covariance, DegreesOfFreedom, Positive, Real, Whole
 from ...stacks.part import Statistics
 from ...stacks.step import Step
@@ -26,7 +26,7 @@ class Student(Elliptical):
     df: Any
     _columnwise, _bold = False, True
 
-    @cached_property
+    @cached
     def _tails(self) -> Any:
         return 1 / self.df[:, 0]
 
