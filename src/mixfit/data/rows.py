@@ -17,7 +17,7 @@ from .threads import map_and_add
 
 Derived = TypeVar("Derived")
 
-_BLOCK_DOUBLES = 2**18  # about what a core's cache holds, and enough work to hide Python's share
+_BLOCK_DOUBLES = 2**19  # stays in cache, and is enough work to hide Python's share
 _MIN_BLOCK_ROWS = 1024
 _SPARE_BYTES = 100 * 2**20
 _RESOLUTION_ROWS = 512

@@ -15,6 +15,7 @@ from ..stacks.tree import Split, Visit
 from .truncation import expected_rows, to_population
 
 _TEXTBOOK = Rules()
+_BRIEF = 4e6  # nanoseconds for a whole update, of which a further pass is a small part
 _KEPT_WEIGHTS = 2**23  # up to this many, further passes reuse the first one's row weights
 
 
@@ -35,9 +36,12 @@ class Engine:
         self._resamples = resamples  # (starts, rows): weights of each start's own
         self.n_passes = 0
 
-    def map(self, function: Callable[[Block], Any], stack: Stack) -> Any:
+    def map(self, function: Callable[[Block], Any], stack: Stack, brief: bool = False) -> Any:
+        """`brief` work would be done before another thread has woken."""
         self.n_passes += 1
-        return self.data.map(function, stack.layout.width * stack.n_starts, self.threads)
+        return self.data.map(
+            function, stack.layout.width * stack.n_starts, 1 if brief else self.threads
+        )
 
     def weights(self, block: Block) -> Array:
         if self._resamples is None:
@@ -146,7 +150,9 @@ class Pass:
             visit = self._kept.get(block) or self._expect(block, self.engine.weights(block))[2]
             return function(visit.features[index], visit.weights[index], visit.memos[index])
 
-        return self.engine.map(apply, self.stack)
+        slot = self.stack.layout.slots[index]
+        work = self.engine.data.n * self.stack.n_starts * len(slot.members) * slot.cost
+        return self.engine.map(apply, self.stack, brief=self._keep and work < _BRIEF)
 
     def update(self, rules: Rules | None = None) -> "Update":
         layout, data, rules = self.stack.layout, self.engine.data, rules or self.engine.rules

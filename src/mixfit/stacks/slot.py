@@ -36,7 +36,7 @@ class Slot:
         self.columns, self.paths = place.columns, place.paths
         self.family = family = members[0][0]
         self.reading = _reading(family, place.columns, form)
-        self.rank = self.reading.rank
+        self.rank, self.cost = self.reading.rank, max(family._cost, self.reading.cost)
         cells = [cell for row in members for cell in row]
         self.constraints = family._constrain(
             place.constraints._replace(fixed=self._fixed_masks(cells)), len(place.columns)

@@ -57,12 +57,7 @@ class Layout:
         values = sum(
             s.given.__dict__[name].size for s in self.slots for name in s.family._parameters
         )
-        per_row = (
-            sum(
-                max(slot.family._cost, slot.reading.cost) * len(slot.members) for slot in self.slots
-            )
-            + 2
-        )
+        per_row = sum(slot.cost * len(slot.members) for slot in self.slots) + 2
         return n_rows * (per_row + values / 25) + 20 * values
 
     def add(self, members: Sequence[Sequence[Part]], place: Place) -> Slot:
