@@ -1,0 +1,10 @@
+"""Mixtures as scikit-learn estimators."""
+
+from ..extras import require
+
+require("sklearn", "sklearn")
+
+from .base import MixtureEstimator  # noqa: E402
+from .elliptical import GaussianMixture, StudentMixture  # noqa: E402
+
+__all__ = ["GaussianMixture", "MixtureEstimator", "StudentMixture"]

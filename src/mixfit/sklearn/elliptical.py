@@ -1,0 +1,320 @@
+"""Normal and t mixtures, with the parameters of scikit-learn's `GaussianMixture`."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn import mixture
+from sklearn.utils import check_random_state, check_scalar
+
+import mixfit as mf
+
+from ..kernels import Array
+from .base import Estimator
+from .runs import MAX_ITER, Problem, Report, Run, Textbook
+from .shapes import Shape
+
+_OPTIONAL_NUMBERS = {
+    "tol": (Real, 0),
+    "reg_covar": (Real, 0),
+    "max_iter": (Integral, 0),
+    "n_init": (Integral, 1),
+}
+_INIT_PARAMS = ("kmeans", "k-means++", "random", "random_from_data")
+_STARTING_DF = 10.0
+
+
+@dataclass(repr=False, eq=False)
+class EllipticalMixture(Estimator):
+    """A mixture of components that each have a centre and a matrix."""
+
+    n_components: int = 1
+    _: KW_ONLY
+    covariance_type: str = "full"
+    tol: float | None = None
+    reg_covar: float | None = None
+    max_iter: int | None = None
+    n_init: int | None = None
+    init_params: str | None = None
+    weights_init: Any = None
+    means_init: Any = None
+    precisions_init: Any = None
+    random_state: Any = None
+    warm_start: bool = False
+    verbose: int = 0
+    verbose_interval: int = 10
+
+    # What each family supplies
+
+    def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
+        """`like` is a component that lends its other parameters."""
+        raise NotImplementedError
+
+    def _matrix(self, component: Any) -> Any:
+        """Its matrix; or only the diagonal, if the covariance model has no more."""
+        raise NotImplementedError
+
+    def _store_matrices(self, packed: Array) -> None:
+        raise NotImplementedError
+
+    @property
+    def _shared(self) -> list[str]:
+        return []
+
+    # Fitting
+
+    def _solve(self, problem: Problem) -> Run:
+        self._check_parameters()
+        runs = (self._climb(problem, start) for start in self._starts(problem))
+        return max(runs, key=lambda run: (not run.degenerate, run.lower_bound))
+
+    def _climb(self, problem: Problem, start: mf.Mixture) -> Run:
+        max_iter = MAX_ITER if self.max_iter is None else self.max_iter
+        report = self._reporter()
+        if self._is_textbook:
+            # mixfit's own tolerance is on the total log-likelihood, not on the mean.
+            tol = 1e-3 / max(problem.total, len(problem.x)) if self.tol is None else self.tol
+            previous = self.lower_bound_ if self._resumes else -math.inf
+            em = Textbook(problem, tol, max_iter, previous, report)
+            run = em.run_regularised(start, self._regularised) if self.reg_covar else em.run(start)
+        else:
+            callback = (lambda i, _, ll: report(i, ll / problem.total)) if self.verbose else None
+            run = problem.run_of(problem.fit(start, maxiter=max_iter, callback=callback))
+        if self.verbose:
+            outcome = "converged" if run.converged else "stopped"
+            print(f"{outcome} after {len(run.lower_bounds)} iterations")
+        return run
+
+    @property
+    def _is_textbook(self) -> bool:
+        """Whether a given parameter has its meaning only for unaccelerated steps."""
+        counts_steps = self.max_iter is not None and (self._resumes or self._names_starts)
+        return counts_steps or self.tol is not None or self.reg_covar is not None
+
+    def _regularised(self, model: mf.Mixture) -> mf.Mixture:
+        ridge = (self.reg_covar or 0) * self._shape.identity
+        wider = [self._component(c.mu, self._matrix(c) + ridge, c) for c in model.components]
+        return self._mixture(wider, model.weights)
+
+    def _reporter(self) -> Report:
+        began = time.perf_counter()
+
+        def report(iteration: int, bound: float) -> None:
+            if self.verbose and iteration % self.verbose_interval == 0:
+                details = f": lower bound {bound:.6f}, {time.perf_counter() - began:.3f} s"
+                print(f"iteration {iteration}{details if self.verbose > 1 else ''}")
+
+        return report
+
+    def _store(self, run: Run) -> None:
+        super()._store(run)
+        components = run.model.components
+        matrices = self._shape.pack([self._matrix(c) for c in components])
+        self.means_ = np.array([c.mu for c in components])
+        self.precisions_, self.precisions_cholesky_ = self._shape.inverse(matrices)
+        self._store_matrices(matrices)
+
+    # Starts
+
+    @property
+    def _resumes(self) -> bool:
+        return self.warm_start and self.__sklearn_is_fitted__()
+
+    @property
+    def _names_starts(self) -> bool:
+        values = self.weights_init, self.means_init, self.precisions_init
+        return any(given is not None for given in (self.n_init, self.init_params, *values))
+
+    def _starts(self, problem: Problem) -> Iterator[mf.Mixture]:
+        if self._resumes:
+            yield self._resumed()
+        elif self._names_starts:
+            yield from self._named_starts(problem)
+        else:
+            blank = self._mixture([self._component()] * self.n_components)
+            yield _best_start(problem, blank) if self._is_textbook else blank
+
+    def _resumed(self) -> mf.Mixture:
+        """The last fit, under the present constraints."""
+        if (count := len(self.weights_)) != self.n_components:
+            raise ValueError(f"warm_start cannot go from {count} components to {self.n_components}")
+        components = [self._component(c.mu, self._matrix(c), c) for c in self.model_.components]
+        return self._mixture(components, self.model_.weights)
+
+    def _named_starts(self, problem: Problem) -> Iterator[mf.Mixture]:
+        """scikit-learn draws what is not given, so that a seed means the same start as there."""
+        given = self._given_values()
+        if len(given) == 3:
+            yield self._start(**given)
+            return
+        x = _complete_rows(problem)
+        initialiser = mixture.GaussianMixture(
+            self.n_components,
+            covariance_type=self._shape.name,
+            max_iter=0,
+            init_params=self.init_params or "kmeans",
+            random_state=check_random_state(self.random_state),
+        )
+        if self.reg_covar is not None and "matrices" not in given:
+            initialiser.set_params(reg_covar=self.reg_covar)
+        for _ in range(self.n_init or 1):
+            initialiser.fit(x)
+            drawn = {
+                "weights": initialiser.weights_ / initialiser.weights_.sum(),
+                "means": initialiser.means_,
+                "matrices": initialiser.covariances_,
+            }
+            yield self._start(**drawn | given)
+
+    def _given_values(self) -> dict[str, Array]:
+        shape, given = self._shape, {}
+        if self.weights_init is not None:
+            given["weights"] = self._given("weights_init", (shape.n_components,))
+        if self.means_init is not None:
+            given["means"] = self._given("means_init", (shape.n_components, shape.n_features))
+        if self.precisions_init is not None:
+            precisions = self._given("precisions_init", shape.packed)
+            if not shape.is_positive_definite(precisions):
+                raise ValueError("precisions_init must be symmetric and positive definite")
+            given["matrices"] = shape.inverse(precisions)[0]
+        return given
+
+    def _given(self, name: str, shape: tuple[int, ...]) -> Array:
+        values = np.asarray(getattr(self, name), float)
+        if values.shape != shape:
+            raise ValueError(f"{name} must have shape {shape}, not {values.shape}")
+        return values
+
+    def _start(self, weights: Array, means: Array, matrices: Array) -> mf.Mixture:
+        return self._mixture(
+            list(map(self._component, means, self._shape.unpack(matrices))), weights
+        )
+
+    # Plumbing
+
+    @property
+    def _shape(self) -> Shape:
+        return Shape.of(self.covariance_type, self.n_components, self.n_features_in_)
+
+    def _mixture(self, components: list[Any], weights: Array | None = None) -> mf.Mixture:
+        return mf.Mixture(components, weights, covariance=self.covariance_type, shared=self._shared)
+
+    def _check_parameters(self) -> None:
+        for name in ("n_components", "verbose_interval"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        for name, (kind, least) in _OPTIONAL_NUMBERS.items():
+            if (value := getattr(self, name)) is not None:
+                check_scalar(value, name, kind, min_val=least)
+        if self.init_params not in (None, *_INIT_PARAMS):
+            choices = ", ".join(_INIT_PARAMS)
+            raise ValueError(f"init_params must be one of {choices}, not {self.init_params!r}")
+
+
+def _best_start(problem: Problem, blank: mf.Mixture) -> mf.Mixture:
+    """The winner of mixfit's search. Whether the fit collapses is for the run from it to say."""
+    with warnings.catch_warnings(action="ignore", category=mf.DegenerateFitWarning):
+        return problem.run_of(problem.fit(blank, maxiter=0)).model
+
+
+def _complete_rows(problem: Problem) -> Array:
+    """The rows that have weight, with their column's mean in the missing cells."""
+    x = np.asarray(problem.x if problem.weights is None else problem.x[problem.weights > 0], float)
+    missing = np.isnan(x)
+    for column in np.flatnonzero(missing.all(axis=0)):
+        raise ValueError(f"column {column} has no observed value; drop it")
+    return np.where(missing, np.nanmean(x, axis=0), x) if missing.any() else x
+
+
+class GaussianMixture(EllipticalMixture):
+    """A drop-in for `sklearn.mixture.GaussianMixture` that takes weights and missing cells.
+
+    A parameter left at None is mixfit's to choose. Given, it means what it does in scikit-learn.
+
+    Parameters
+    ----------
+    n_components
+        How many normal components.
+    covariance_type
+        "full", "tied", "diag", "spherical", or a code from "EII" to "VVV".
+    tol
+        EM stops once the mean log-likelihood changes by less.
+    reg_covar
+        Added to every variance after each M-step.
+    max_iter
+        The most iterations for a run.
+    n_init, init_params
+        How many starts, and how they are drawn: "kmeans", "k-means++", "random" or
+        "random_from_data".
+    weights_init, means_init, precisions_init
+        Values for every start, shaped like the fitted attributes.
+    random_state
+        A seed or a `RandomState`, for starts and for `sample`.
+    warm_start
+        Whether a fit goes on from the last one.
+    verbose, verbose_interval
+        1 prints every `verbose_interval`th iteration; 2 adds its lower bound and the time.
+
+    Attributes
+    ----------
+    model_
+        The fitted `mixfit.Mixture`.
+    weights_, means_, covariances_, precisions_, precisions_cholesky_
+        Its parameters, in scikit-learn's shapes.
+    converged_, n_iter_, lower_bound_, lower_bounds_
+        How the best run ended, and its mean log-likelihood: at the end, and at each iteration.
+    """
+
+    def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
+        return mf.MultivariateNormal(mu, matrix)
+
+    def _matrix(self, component: Any) -> Any:
+        return component.variance() if self._shape.diagonal else component.cov
+
+    def _store_matrices(self, packed: Array) -> None:
+        self.covariances_ = packed
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class StudentMixture(EllipticalMixture):
+    """A mixture of multivariate t distributions, which outliers barely move.
+
+    It has the parameters and attributes of `GaussianMixture`, with scale matrices where that has
+    covariances. `means_` are the centres.
+
+    Parameters
+    ----------
+    df
+        A number holds the degrees of freedom. "shared" estimates one value for all the components,
+        and None one for each.
+
+    Attributes
+    ----------
+    scales_
+        The scale matrices, in place of `covariances_`.
+    df_
+        Each component's degrees of freedom; infinite if it is normal.
+    """
+
+    df: float | str | None = None
+
+    def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
+        if self.df not in (None, "shared"):
+            return mf.MultivariateT(mu, matrix, self.df, fixed=["df"])
+        return mf.MultivariateT(
+            mu, matrix, None if mu is None else getattr(like, "df", _STARTING_DF)
+        )
+
+    def _matrix(self, component: Any) -> Any:
+        return component.scale.diagonal().copy() if self._shape.diagonal else component.scale
+
+    def _store_matrices(self, packed: Array) -> None:
+        self.scales_, self.df_ = packed, np.array([c.df for c in self.model_.components])
+
+    @property
+    def _shared(self) -> list[str]:
+        return ["df"] if self.df == "shared" else []
