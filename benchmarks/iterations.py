@@ -12,7 +12,8 @@ from workloads import WORKLOADS
 import mixfit as mf
 
 # studenttmixture divides each scatter by the sum of u, which is another path to the same optimum.
-AGREEMENT = {"studenttmixture": 2e-3}
+# pomegranate solves for a gamma's shape only roughly.
+AGREEMENT = {"studenttmixture": 2e-3, "pomegranate": 1e-4}
 
 
 def measure(name, workload):

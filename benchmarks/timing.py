@@ -4,10 +4,10 @@ import time
 
 
 def best_time(call, seconds=1.5):
-    """The least wall time of at least two warm calls, and the last call's result."""
+    """The least wall time of warm calls that take `seconds` in all, and the last call's result."""
     time.sleep(0.3)  # lets the previous library's threads stop spinning
     result, times = call(), []
-    while len(times) < 2 or sum(times) < seconds:
+    while sum(times) < seconds:
         began = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - began)

@@ -247,3 +247,13 @@ def test_criteria_ask_a_users_component_for_its_count(rng):
     assert "log-likelihood" in result.summary()
     with pytest.raises(TypeError, match="n_parameters"):
         _ = result.bic
+
+
+def test_a_users_component_may_itself_call_mixfit(rng):
+    class Delegating(OwnNormal):
+        def m_step(self, x, weights):
+            inner = mf.m_step(OwnNormal(self.mu, self.sigma), x, weights[:, None])
+            return Delegating(inner.mu, inner.sigma)
+
+    x = rng.normal(3, 1, 600_000)
+    assert mf.fit(Delegating(0, 1), x).model.mu == pytest.approx(x.mean())

@@ -1,15 +1,19 @@
 """Map over blocks on several threads, and add the results in a fixed order."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from threading import Lock
+from threading import Lock, RLock
 from typing import Any, TypeVar
 
 import numpy as np
 
 Item = TypeVar("Item")
+
+_USERS_TURN, _IN_USERS_CODE = RLock(), ContextVar("in users' code", default=False)
 
 
 def all_threads() -> int:
@@ -22,6 +26,18 @@ def all_threads() -> int:
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool a process: the threads of an inherited one do not survive a fork."""
     return ThreadPoolExecutor(max(all_threads(), 8), thread_name_prefix="mixfit")
+
+
+@contextmanager
+def one_at_a_time() -> Iterator[None]:
+    """For users' code, which need not be thread-safe. If it calls us back, we use no helper,
+    which would wait for this very lock."""
+    with _USERS_TURN:
+        token = _IN_USERS_CODE.set(True)
+        try:
+            yield
+        finally:
+            _IN_USERS_CODE.reset(token)
 
 
 def add(left: Any, right: Any) -> Any:
@@ -59,6 +75,7 @@ def map_and_add(function: Callable[[Item], Any], items: Sequence[Item], threads:
             with lock:
                 waiting.clear()  # after an error or Ctrl-C, the others stop too
 
+    threads = 1 if _IN_USERS_CODE.get() else threads
     helpers = [_pool(os.getpid()).submit(work) for _ in range(min(threads, len(items)) - 1)]
     work()
     for helper in helpers:

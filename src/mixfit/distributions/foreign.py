@@ -2,20 +2,18 @@
 
 import copy
 import inspect
-import threading
 from typing import Any, Self
 
 import numpy as np
 
 from .. import kernels
+from ..data.threads import one_at_a_time
 from ..errors import FitError
 from ..kernels import Array
 from ..stacks.parameters import Parameter
 from ..stacks.part import Statistics
 from ..stacks.step import Step
 from .family import Family
-
-_ONE_AT_A_TIME = threading.RLock()  # users' code need not be thread-safe
 
 
 class UnsupportedError(NotImplementedError, TypeError):
@@ -26,7 +24,7 @@ def call(method: Any, x: Array, *rest: Array, one_per_row: bool = False) -> Any:
     """Call a user's method. If it raises, only the start that it was called for fails."""
     name = getattr(method, "__qualname__", "a component's method")
     try:
-        with _ONE_AT_A_TIME:
+        with one_at_a_time():
             result = method(x, *rest)
     except Exception as error:
         raise FitError(f"{name} raised {error!r}") from error

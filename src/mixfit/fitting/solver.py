@@ -18,7 +18,7 @@ from ..errors import FitError
 from ..search.race import Candidate
 from ..search.search import Search
 from ..search.starts import Starter
-from ..stacks.stack import Layout, Stack
+from ..stacks.stack import Stack
 
 _SAME_OPTIMUM = 0.005  # in log-likelihood
 
@@ -60,7 +60,7 @@ class Solver:
     def __init__(self, model: Distribution, data: Data, settings: Settings) -> None:
         self.model, self._data, self._settings = model, data, settings
         bound = model._bound(data, range(data.d), 0)._named(model.columns or data.form.names)
-        self._layout = Layout(bound, data.d, data.form)
+        self._layout = bound._layout_for(data)
         self.records: list[Start] = []
         self.error: FitError | None = None
 

@@ -116,6 +116,19 @@ def store(typing: Any, matrix: Any, i: Any, r: Any, value: Any) -> Any:
 
 
 @_primitive
+def prefetch(typing: Any, matrix: Any, i: Any, r: Any) -> Any:
+    """Start bringing `matrix[i, r]` into cache. An address outside the matrix does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(2), _INDEX(1)])  # to read, as data
+
+    return types.void(matrix, types.intp, types.intp), generate
+
+
+@_primitive
 def splat(typing: Any, scalar: Any) -> Any:
     """The scalar in every lane."""
     result, generate = _lanewise(lambda builder, value: value)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .jit import Array, inline, kernel
-from .lanes import LANES, Lanes, if_less, load, splat, store, total
+from .lanes import LANES, Lanes, if_less, load, prefetch, splat, store, total
 
 # Stands in for log 0 among the coefficients, so that a feature of 0 cancels it: 0 log 0 = 0.
 LOG_ZERO = -1e300
@@ -18,6 +18,11 @@ def affine(slopes: Array, intercepts: Array, features: Array, base: Array, out: 
         for m0 in range(0, len(slopes), 4):
             m1, m2, m3 = min(m0 + 1, last), min(m0 + 2, last), min(m0 + 3, last)
             for r in range(0, out.shape[1], LANES):
+                if m0 == 0 and start + _PANEL < len(
+                    features
+                ):  # too many rows for the hardware to follow
+                    for ahead in range(r * _PANEL, (r + LANES) * _PANEL, 64 // features.itemsize):
+                        prefetch(features, start + _PANEL, ahead)
                 if start:
                     y0, y1 = load(out, m0, r), load(out, m1, r)
                     y2, y3 = load(out, m2, r), load(out, m3, r)
@@ -59,10 +64,10 @@ def dot_tile(a: Array, i0: int, i1: int, b: Array, j0: int, j1: int, n: int) -> 
 def weighted_sums(weights: Array, features: Array) -> Array:
     """`weights @ features.T`."""
     sums = np.empty((len(weights), len(features)))
-    for j0 in range(0, len(features), 2):
-        j1 = min(j0 + 1, len(features) - 1)
-        for m0 in range(0, len(weights), 2):
-            m1 = min(m0 + 1, len(weights) - 1)
+    for m0 in range(0, len(weights), 2):
+        m1 = min(m0 + 1, len(weights) - 1)
+        for j0 in range(0, len(features), 2):
+            j1 = min(j0 + 1, len(features) - 1)
             tile = dot_tile(weights, m0, m1, features, j0, j1, weights.shape[1])
             sums[m0, j0], sums[m0, j1], sums[m1, j0], sums[m1, j1] = tile
     return sums
