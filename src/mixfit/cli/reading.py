@@ -59,7 +59,7 @@ class Sheet:
             raise self._complaint(
                 name, strays[0].as_py(), f"is not a number with {mark!r} as its decimal mark"
             )
-        if mark == "," and self._source.delimiter != ";" and (grouped := _grouped(cells)):
+        if mark == "," and (grouped := _grouped(cells, self._source.delimiter)):
             raise self._complaint(
                 name, grouped, "may have a thousands separator; save the file without them"
             )
@@ -84,9 +84,11 @@ class Sheet:
         return ValueError(f"{self.path}, line {line}: {cell!r} in column {name!r} {fault}")
 
 
-def _grouped(cells: Any) -> str | None:
+def _grouped(cells: Any, delimiter: str) -> str | None:
     """A cell such as 1,234, if every comma in the column could group thousands."""
     commas = cells.filter(pc.match_substring(cells, ","))
+    if delimiter == ";" and len(commas) == len(cells) - cells.null_count:
+        return None  # three decimals throughout, in the dialect of decimal commas
     doubtful = (
         len(commas) and pc.all(pc.match_substring_regex(commas, r"^-?[1-9]\d{0,2},\d{3}$")).as_py()
     )
