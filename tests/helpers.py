@@ -50,3 +50,23 @@ class OwnNormal:
     def m_step(self, x, weights):
         mu = np.average(x, weights=weights)
         return type(self)(mu, np.sqrt(np.average((x - mu) ** 2, weights=weights)))
+
+
+class SummarizingNormal:
+    """A user's component that needs no rows for its update."""
+
+    n_parameters = 2
+    __init__, logpdf = OwnNormal.__init__, OwnNormal.logpdf
+
+    def statistics(self, x, weights):
+        return weights.sum(), weights @ x, weights @ x**2
+
+    def update(self, statistics):
+        total, first, second = statistics
+        return type(self)(first / total, np.sqrt(second / total - (first / total) ** 2))
+
+
+def assert_same_fit(ours, expected, tolerance=1e-9):
+    np.testing.assert_allclose(ours.history, expected.history, rtol=tolerance)
+    np.testing.assert_allclose(values(ours.model), values(expected.model), tolerance, tolerance)
+    np.testing.assert_allclose(ours.n_obs, expected.n_obs, rtol=1e-12)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .data import Data
+from .data import rows_of
 from .distributions.composite import adopt
 from .kernels import Array
 
@@ -10,7 +10,7 @@ from .kernels import Array
 def as_table(model: Any, x: Any) -> tuple[Array, list[str]]:
     """The `(n, d)` floats in the model's order of columns, with text as codes; and their names."""
     model = adopt(model)
-    data = Data.of(x, columns=model.columns)
+    data = rows_of(x, columns=model.columns)
     model._check_width(data)
     if data.form.intervals:
         raise TypeError("this needs exact values, not intervals")

@@ -5,21 +5,41 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels import Array
+from ..kernels import Array, DeviceArray, to_host
+from .libraries import is_dask, unwrapped
+
+_CHUNK = 2**20  # cells
+
+
+def is_native(dtype: np.dtype[Any]) -> bool:
+    """Whether the kernels can read it."""
+    return dtype.isnative and (dtype.kind in "biu" or dtype.char in "fd")
+
+
+def refuse_dask(values: Any, name: str) -> None:
+    if is_dask(values):
+        raise TypeError(f"this call needs {name} in memory: compute it first, or a sample of it")
 
 
 def as_numbers(values: Any, name: str) -> Array:
-    """An array of real numbers, in the type it came in if the kernels can read that."""
-    if np.ma.is_masked(values):
-        values = values.astype(float).filled(np.nan)
+    """An array of real numbers in main memory, in a type that the kernels can read."""
+    array = _as_reals(values, name)
+    return array if is_native(array.dtype) else array.astype(float)
+
+
+def _as_reals(values: Any, name: str) -> Array:
+    if type(values) is not np.ndarray:
+        refuse_dask(values, name)
+        values = to_host(unwrapped(values))
+        if np.ma.is_masked(values):
+            values = values.astype(float).filled(np.nan)
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array: {error}") from None
-    dtype = array.dtype
-    if dtype.isnative and (dtype.kind in "biu" or dtype.char in "fd"):
+    if (dtype := array.dtype).kind in "biuf":
         return array
-    if dtype.kind in "iufO":
+    if dtype.kind == "O":
         try:
             return array.astype(float)
         except (TypeError, ValueError) as error:
@@ -27,9 +47,9 @@ def as_numbers(values: Any, name: str) -> Array:
     raise TypeError(f"{name} must hold real numbers, not {dtype.name} values")
 
 
-def as_matrix(x: Any) -> Array:
+def as_matrix(x: Any) -> Any:
     """The data as `(n, d)`. Whether its cells are finite is checked block by block."""
-    array = as_numbers(x, "x")
+    array: Any = x if isinstance(x, DeviceArray) and x.dtype.kind != "c" else _as_reals(x, "x")
     if array.ndim not in (1, 2):
         raise ValueError(
             f"x must have shape (n,) or (n, d), a row an observation, not {array.shape}"
@@ -39,7 +59,7 @@ def as_matrix(x: Any) -> Array:
     return array[:, None] if array.ndim == 1 else array
 
 
-def as_weights(sample_weight: Any, n_rows: int) -> Array:
+def as_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Array:
     weights = np.ascontiguousarray(as_numbers(sample_weight, "sample_weight"), float)
     if weights.shape != (n_rows,):
         raise ValueError(
@@ -48,24 +68,27 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array:
     if not (weights.min() >= 0 and weights.max() < np.inf):
         row = np.argmin((weights >= 0) & (weights < np.inf))
         raise ValueError(
-            f"sample_weight must be finite and at least 0: row {row} has {weights[row]}"
+            f"sample_weight must be finite and at least 0: row {first_row + row} has {weights[row]}"
         )
-    if not weights.any():
-        raise ValueError("every sample_weight is 0, so there is nothing to fit")
     return weights
 
 
+def require_weight(total: float) -> None:
+    if not total:
+        raise ValueError("every sample_weight is 0, so there is nothing to fit")
+
+
 def chunks(x: Array, rows: Array | None) -> Iterator[tuple[Array, Array]]:
-    """Some row numbers and those rows at a time, so that no copy is large."""
-    rows = np.arange(len(x)) if rows is None else rows
-    for some in np.array_split(rows, 1 + len(rows) * x.shape[1] // 2**20):
-        yield some, x[some]
+    """Some indices and those rows at a time, so that no copy is large."""
+    n, size = len(x if rows is None else rows), 1 + _CHUNK // x.shape[1]
+    for start in range(0, n, size):
+        some = slice(start, min(start + size, n))
+        yield (np.r_[some], x[some]) if rows is None else (rows[some], x[rows[some]])
 
 
-def refuse_infinite(x: Array, rows: Array | None, name: Callable[[int], str]) -> None:
+def refuse_infinite(x: Array, rows: Array | None, describe: Callable[[int, int], str]) -> None:
     """Name the first cell among `rows` that is infinite."""
-    for numbers, chunk in chunks(x, rows):
-        for position, column in np.argwhere(np.isinf(chunk))[:1]:
-            row = numbers[position]
-            place = f"row {row}, column {name(column)}"
-            raise ValueError(f"x is {x[row, column]} in {place}; drop or correct that row")
+    for indices, chunk in chunks(x, rows):
+        for place, column in np.argwhere(np.isinf(chunk := to_host(chunk)))[:1]:
+            cell = describe(indices[place], column)
+            raise ValueError(f"x is {chunk[place, column]} in {cell}; drop or correct that row")

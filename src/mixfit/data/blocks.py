@@ -1,14 +1,18 @@
 """A block: as many rows as stay in cache, laid out for the kernels."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..kernels import LANES, Array, empty, transpose
-from .arrays import refuse_infinite
-from .form import Form, midpoints
+from ..kernels import LANES, Array, empty, to_host, transpose
+from ..numerics import cached
+from .arrays import is_native, refuse_infinite
+from .form import midpoints
+
+if TYPE_CHECKING:
+    from .rows import Rows
 
 Columns = range | tuple[int, ...]
 
@@ -17,9 +21,13 @@ def indexer(columns: Columns) -> slice | list[int]:
     return slice(columns.start, columns.stop) if isinstance(columns, range) else list(columns)
 
 
-def _padded(weights: Array | float, n: int) -> Array:
+def _length(n: int) -> int:
     # An odd number of lanes keeps a matrix's rows from competing for the same cache sets.
-    padded = empty(1, LANES * (-(-n // LANES) | 1))
+    return LANES * (-(-n // LANES) | 1)
+
+
+def _padded(weights: Array | float, n: int) -> Array:
+    padded = empty(1, _length(n))
     padded[0, :n], padded[0, n:] = weights, 0.0
     return padded
 
@@ -44,40 +52,49 @@ class Allowance:
 
 
 class Block:
-    """Rows `rows` of `x`, padded to whole lanes with copies of the last that have weight 0."""
+    """A span of some rows, padded to whole lanes with copies of the last that have weight 0.
 
-    def __init__(
-        self,
-        x: Array,
-        form: Form,
-        rows: slice | Array,
-        span: slice,
-        weights: Array | None,
-        keep: Allowance,
-    ) -> None:
-        self._x, self._form, self._allowance = x, form, keep
+    A *place* counts the rows of a block, from 0 to n.
+    """
+
+    def __init__(self, source: "Rows", span: slice, keep: Allowance) -> None:
+        self._x, self._form, self._allowance = source.x, source.form, keep
         self._kept: dict[object, Any] = {}
-        self.rows = rows  # in the caller's array
-        self.span = span  # among the rows in use
-        self.n = span.stop - span.start
-        self.weights: Array = _unit_weights(self.n) if weights is None else _padded(weights, self.n)
-        self.length = self.weights.shape[1]
-        self.ones = _unit_weights(self.n)
+        self.span, self.rows = span, source.indices(span)  # the latter in the caller's array
+        self.start = source.offset + span.start  # the position of its first row in all the data
+        self.n, self.d = span.stop - span.start, source.d
+        self.length = _length(self.n)
+        self.sample_weights = None if source.weights is None else source.weights[span]
+
+    @cached
+    def ones(self) -> Array:
+        return np.asarray(_unit_weights(self.n), like=self._x)
+
+    @property
+    def weights(self) -> Any:
+        """`(1, length)`."""
+        if (own := self.sample_weights) is None:
+            return self.ones
+        return self.features(
+            "weights", (), lambda _: np.asarray(_padded(own, self.n), like=self._x)
+        )
 
     def columns(self, columns: Columns) -> Array:
         """The `(columns, length)` matrix of doubles. Intervals appear as their midpoints."""
         rows = self._x[self.rows]
         rows = midpoints(rows) if self._form.intervals else rows[:, indexer(columns)]
-        matrix, finite = transpose(rows, self.length)
-        if not finite:
-            refuse_infinite(self._x, np.r_[self.rows], self._form.name)
+        matrix, finite = transpose(
+            rows if is_native(rows.dtype) else rows.astype(float), self.length
+        )
+        if not finite and np.isinf(matrix).any():
+            refuse_infinite(self._x, np.r_[self.rows], self._form.cell)
         return matrix
 
     def ends(self) -> Array:
         """The `(2, length)` ends of intervals."""
         return transpose(self._x[self.rows], self.length)[0]
 
-    @cached_property
+    @cached
     def labels(self) -> Array | None:
         labels = self._form.labels
         return (
@@ -92,3 +109,24 @@ class Block:
             if self._allowance.grants(features):
                 self._kept[kind, columns] = features
         return features
+
+    # Single rows
+
+    def places(self, positions: Array) -> Array:
+        """Of those among some ascending positions that fall in this block."""
+        first, last = positions.searchsorted([self.start, self.start + self.n])
+        return np.asarray(positions[first:last] - self.start)
+
+    def numbers(self, places: Any) -> Any:
+        """What the caller knows these rows as."""
+        return self._form.number(self._indices(places))
+
+    def _indices(self, places: Any) -> Any:
+        return self.rows.start + places if isinstance(self.rows, slice) else self.rows[places]
+
+    def copy_out(self, places: Array) -> list[Array]:
+        """Some rows in main memory, with their weights, numbers, positions and any labels."""
+        x = to_host(self._x[self._indices(places)])
+        weights = np.ones(len(x)) if self.sample_weights is None else self.sample_weights[places]
+        labels = [] if self.labels is None else [self.labels[places]]
+        return [x, weights, self.numbers(places), self.start + places, *labels]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels import Array
+from ..kernels import Array, to_host
 from .arrays import as_matrix, as_numbers, chunks
 from .tables import Table
 
@@ -54,6 +54,7 @@ class Form(NamedTuple):
     labels: Array | None = None  # each row's component, or -1
     names: tuple[str, ...] | None = None
     levels: Mapping[int, Sequence[Any]] = {}  # of the columns that are text or categorical
+    numbers: int | Array = 0  # what the caller knows the matrix's rows as: the first, or each
 
     @property
     def complete(self) -> bool:
@@ -62,6 +63,13 @@ class Form(NamedTuple):
     def name(self, column: int) -> str:
         """How messages refer to a column."""
         return repr(self.names[column]) if self.names else str(column)
+
+    def number(self, index: Any) -> Any:
+        """How messages refer to a row of the matrix."""
+        return self.numbers + index if isinstance(self.numbers, int) else self.numbers[index]
+
+    def cell(self, index: int, column: int) -> str:
+        return f"row {self.number(index)}, column {self.name(column)}"
 
 
 COMPLETE = Form()
@@ -74,11 +82,19 @@ def read(x: Table | Intervals, rows: Array | None) -> tuple[Array, Form]:
     matrix, form = as_matrix(x.values), Form(names=x.names, levels=x.levels)
     if matrix.dtype.kind != "f" or not np.isnan(matrix.min()):
         return matrix, form
-    gaps, fillers = np.zeros(matrix.shape[1], bool), np.full(matrix.shape[1], np.nan)
+    gaps = np.zeros(matrix.shape[1], bool)
     for _, chunk in chunks(matrix, rows):
-        gaps |= np.isnan(chunk).any(axis=0)
-        fillers = np.fmax(fillers, np.fmax.reduce(chunk, axis=0))
-    return matrix, form._replace(gaps=frozenset(np.flatnonzero(gaps).tolist()), fillers=fillers)
+        gaps |= to_host(np.isnan(chunk).any(axis=0))
+    gapped = frozenset(np.flatnonzero(gaps).tolist())
+    return matrix, form._replace(gaps=gapped, fillers=column_maxima(matrix, rows))
+
+
+def column_maxima(matrix: Array, rows: Array | None) -> Array:
+    """NaN for a column that has no value."""
+    maxima = np.full(matrix.shape[1], -np.inf)
+    for _, chunk in chunks(matrix, rows):
+        maxima = np.maximum(maxima, to_host(np.where(np.isnan(chunk), -np.inf, chunk).max(axis=0)))
+    return np.where(maxima > -np.inf, maxima, np.nan)
 
 
 def as_labels(labels: Any, n_rows: int) -> Array:

@@ -1,15 +1,16 @@
 """What every distribution can do."""
 
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..data import COMPLETE, Block, Columns, Data, Form, Intervals, all_threads, as_numbers
-from ..data.tables import FIRST_CODE, code_of, decoded, read_table, written_like
+from ..data import COMPLETE, Columns, Data, Form, Intervals, Rows, as_numbers, as_table, rows_of
+from ..data.libraries import in_kind, is_dask
+from ..data.tables import FIRST_CODE, code_of, decoded, written_like
 from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.slot import Place
@@ -89,17 +90,16 @@ class Distribution(Value):
 
     def logpdf(self, x: Any) -> Any:
         """The log-density, or log mass, of each row of `x`; a number for a single observation."""
-        data, single = self._rows(x)
-        stack, out = self._layout_for(data).given, np.empty(data.n)
+        return self._for_each_row(x, self._logpdfs)
 
-        def fill(block: Block) -> None:
-            out[block.span] = stack.evaluate(block)[0][0, : block.n]
-
-        map_once(fill, data, stack.layout)
-        return out[0] if single else out
+    def _logpdfs(self, rows: Rows) -> Array:
+        stack = self._layout_for(rows).given
+        return rows.collect(
+            lambda block: stack.evaluate(block)[0][0], stack.layout.width, (), float
+        )
 
     def pdf(self, x: Any) -> Any:
-        return np.exp(self.logpdf(x))
+        return self._for_each_row(x, lambda rows: np.exp(self._logpdfs(rows)))
 
     @numerics()
     def cdf(self, x: Any) -> Any:
@@ -159,7 +159,7 @@ class Distribution(Value):
         from .composite import adopt
         from .imputation import impute
 
-        table = read_table(x, self._names, self._width)
+        table = as_table(x, self._names, self._width)
         self.logpdf(table)  # which checks it
         rows, generator = (
             self._rows(table)[0].x.astype(float),
@@ -310,18 +310,33 @@ class Distribution(Value):
         points = as_numbers(values, "x").astype(float, copy=False)
         return points[:, 0] if points.shape[1:] == (1,) else points
 
-    def _rows(self, x: Any) -> tuple[Data, bool]:
-        """The data, and whether they are one observation given without an axis for rows."""
+    def _for_each_row(
+        self,
+        x: Any,
+        compute: Callable[[Rows], Array],
+        shape: tuple[int, ...] = (),
+        dtype: type = float,
+    ) -> Any:
+        """A result of this shape for each row: on the device of `x`, and lazy if `x` is."""
         self._require_values()
+        if is_dask(x):
+            from ..data.partitions import lazily
+
+            return lazily(partial(self._for_each_row, compute=compute), x, shape, dtype)
+        rows, single = self._rows(x)
+        with numerics():
+            out = compute(rows)
+        return in_kind(out[0] if single else out, x)
+
+    def _rows(self, x: Any) -> tuple[Rows, bool]:
+        """The data, and whether they are one observation given without an axis for rows."""
         if isinstance(x, Intervals):
-            return Data.of(x, keep=False), False
-        table = read_table(x, self._names, self._width)
-        single = table.values.ndim == 0 or (
-            table.values.ndim == 1 and len(table.values) == self._width != 1
-        )
-        return Data.of(
-            table._replace(values=table.values.reshape(1, -1)) if single else table, keep=False
-        ), single
+            return rows_of(x, keep=False), False
+        table = as_table(x, self._names, self._width, stay=True)
+        values = table.values
+        single = values.ndim == 0 or (values.ndim == 1 and len(values) == self._width != 1)
+        table = table._replace(values=values.reshape(1, -1)) if single else table
+        return rows_of(table, keep=False), single
 
     def _check_width(self, data: Data) -> None:
         if self._width not in (None, data.d):
@@ -349,17 +364,14 @@ class Distribution(Value):
     def _layout_for(self, data: Data) -> Layout:
         self._check_width(data)
         usual = self._width and data.form.complete
-        return self._layout if usual else self._layout_of(data.d, data.form)
+        layout = self._layout if usual else self._layout_of(data.d, data.form)
+        layout.check_reach(data)
+        return layout
 
     def _layout_of(self, n_columns: int, form: Form) -> Layout:
         from .composite import adopt  # a user's subclass is stacked through a stand-in
 
         return Layout(adopt(self), n_columns, form)
-
-
-@numerics()
-def map_once(function: Any, data: Data, layout: Layout) -> None:
-    data.map(function, layout.width, all_threads())
 
 
 def as_names(names: Iterable[str]) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 from .base import Distribution
 from .custom import stand_in_for
 from .family import Family
-from .foreign import Foreign
+from .foreign import Foreign, Summarizing
 from .from_scipy import from_scipy
 
 MAX_DEPTH = 64
@@ -18,12 +18,14 @@ def adopt(candidate: Any) -> Distribution:
     """A distribution for anything that may stand as one."""
     if isinstance(candidate, Family | Composite):
         return candidate
-    if isinstance(candidate, Distribution) and not hasattr(candidate, "m_step"):
+    summarizes = hasattr(candidate, "statistics") and hasattr(candidate, "update")
+    updates = summarizes or hasattr(candidate, "m_step")
+    if isinstance(candidate, Distribution) and not updates:
         return stand_in_for(candidate)
     if isinstance(candidate, type):
         raise TypeError(f"expected a distribution, not a class: write {candidate.__name__}(...)")
-    if hasattr(candidate, "logpdf") and hasattr(candidate, "m_step"):
-        return Foreign(candidate)
+    if hasattr(candidate, "logpdf") and updates:
+        return Summarizing(candidate) if summarizes else Foreign(candidate)
     if any(base.__module__.startswith("scipy.stats") for base in type(candidate).__mro__):
         return from_scipy(candidate)
     raise TypeError(

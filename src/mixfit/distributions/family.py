@@ -95,6 +95,7 @@ class ExponentialFamily(Family):
     """log p(x) = slopes . sufficient(x) + intercept + log_base(x)"""
 
     _inside: ClassVar[float] = 1.0  # any point of the support
+    _portable = True
 
     def _support(self, x: Array) -> Array:
         raise NotImplementedError
@@ -114,10 +115,10 @@ class ExponentialFamily(Family):
         return self._maximized(step, totals, *sums)
 
     def _features(self, x: Array) -> Any:
-        inside, base = self._support(x), np.zeros((1, x.shape[1]))
+        inside, base = self._support(x), np.full((1, x.shape[1]), 0.0, like=x)
         if not inside.all():
             x = np.where(inside, x, self._inside)
-            base[0, ~inside.all(axis=0)] = -np.inf
+            np.copyto(base, -np.inf, where=~inside.all(axis=0))
         if (log_base := self._log_base(x)) is not None:
             base += log_base.sum(axis=0)
         sufficient = self._sufficient(x)

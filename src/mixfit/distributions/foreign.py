@@ -1,8 +1,9 @@
-"""A user's own component: any object with `logpdf` and `m_step`."""
+"""A user's own component: any object with `logpdf`, and `m_step` or `statistics` and `update`."""
 
 import copy
 import inspect
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class UnsupportedError(NotImplementedError, TypeError):
     """A user's component lacks an optional member."""
 
 
-def call(method: Any, x: Array, *rest: Array, one_per_row: bool = False) -> Any:
+def call(method: Any, x: Any, *rest: Array, one_per_row: bool = False) -> Any:
     """Call a user's method. If it raises, only the start that it was called for fails."""
     name = getattr(method, "__qualname__", "a component's method")
     try:
@@ -52,7 +53,7 @@ class Foreign(Family):
     """Its statistics are the weighted rows themselves, since `m_step` wants them all at once."""
 
     component = Opaque()
-    _foreign, _columnwise, _cost = True, False, 20.0
+    _foreign, _needs_rows, _columnwise, _cost = True, True, False, 20.0
 
     def __repr__(self) -> str:
         return repr(self.component)
@@ -74,7 +75,7 @@ class Foreign(Family):
 
     @property
     def _kind(self) -> object:
-        return Foreign, type(self._example), self.discrete, self._width
+        return type(self), type(self._example), self.discrete, self._width
 
     @property
     def _width(self) -> int | None:
@@ -140,13 +141,7 @@ class Foreign(Family):
         )
 
     def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
-        tail = weights[:, -2 * kernels.LANES :].any(axis=0)  # a block ends in rows of padding
-        end = len(features) - int(np.argmax(np.flip(tail)))
-        blocks = []
-        for own in weights[:, :end]:
-            kept = slice(end) if own.min() > 0 else np.flatnonzero(own)
-            blocks.append([(features[kept], own[kept])])
-        return kernels.row_sums(weights), *blocks
+        return kernels.row_sums(weights), *([own] for own in _rows_of_each(features, weights))
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
         held, components = step.held("component"), self.component.copy()
@@ -176,9 +171,7 @@ class Foreign(Family):
         )
 
     def _m_step(self, component: Any, x: Array, weights: Array, step: Step) -> Any:
-        twin = copy.copy(component)  # in case it changes itself
-        state = getattr(twin, "__dict__", {})
-        state.update({name: v.copy() for name, v in state.items() if isinstance(v, np.ndarray)})
+        twin = _twin(component)
         if len(inspect.signature(twin.m_step).parameters) != 1:
             better = call(twin.m_step, x, weights)
         elif step.rules.rounding:  # as many rows as there are, each in proportion to its weight
@@ -191,6 +184,58 @@ class Foreign(Family):
                 f"{self._name}.m_step takes no weights, which is enough only under StochasticEM or "
                 "HardEM with whole sample weights: write m_step(x, weights)"
             )
-        if not hasattr(better, "logpdf"):
-            raise TypeError(f"{self._name}.m_step must return the new component, not {better!r}")
-        return better
+        return _checked(better, f"{self._name}.m_step")
+
+
+class Summarizing(Foreign):
+    """A user's component that reduces each block of rows to statistics that add."""
+
+    _needs_rows = False
+
+    def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
+        pairs = zip(self.component.flat, _rows_of_each(features, weights), strict=True)
+        own = [_Sums(call(c.statistics, *rows) if len(rows[0]) else None) for c, rows in pairs]
+        return kernels.row_sums(weights), *own
+
+    def _update(self, statistics: Statistics, step: Step) -> Self:
+        held, components = step.held("component"), self.component.copy()
+        for m, component in enumerate(self.component.flat):
+            if held is None or not held[m, 0]:
+                better = call(_twin(component).update, statistics[1 + m].value)
+                components[m, 0] = _checked(better, f"{self._name}.update")
+        return self._with(component=components)
+
+
+class _Sums(NamedTuple):
+    value: Any  # None for a block in which the component has no rows
+
+    def __add__(self, other: Any) -> "_Sums":
+        if self.value is None or other.value is None:
+            return other if self.value is None else self
+        if not isinstance(self.value, tuple | list):
+            return _Sums(self.value + other.value)
+        sums = map(np.add, self.value, other.value)
+        return _Sums(getattr(self.value, "_make", type(self.value))(sums))
+
+
+def _rows_of_each(features: Array, weights: Array) -> Iterator[tuple[Array, Array]]:
+    """For each copy, the rows that it gives weight to, and those weights."""
+    tail = weights[:, -2 * kernels.LANES :].any(axis=0)  # a block ends in rows of padding
+    end = len(features) - int(np.argmax(np.flip(tail)))
+    for own in weights[:, :end]:
+        kept = slice(end) if own.min() > 0 else np.flatnonzero(own)
+        yield features[kept], own[kept]
+
+
+def _twin(component: Any) -> Any:
+    """A copy to be updated, in case it changes itself."""
+    twin = copy.copy(component)
+    state = getattr(twin, "__dict__", {})
+    state.update({name: v.copy() for name, v in state.items() if isinstance(v, np.ndarray)})
+    return twin
+
+
+def _checked(better: Any, method: str) -> Any:
+    if not hasattr(better, "logpdf"):
+        raise TypeError(f"{method} must return the new component, not {better!r}")
+    return better

@@ -9,14 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..data import Block, Columns, Data
-from ..kernels import Array
+from ..data import Block, Columns, Data, Rows
+from ..kernels import Array, to_host
 from ..stacks.parameters import Attribute, Simplex
 from ..stacks.slot import Place
 from ..stacks.stack import Layout
 from ..stacks.step import Constraints
 from ..stacks.tree import MixingWeights, MixtureNode, Node
-from .base import Distribution, Seed, as_count, as_names, map_once, show
+from .base import Distribution, Seed, as_count, as_names, show
 from .composite import Composite, families, release
 from .families.covariance import covariance_code
 from .families.elliptical import Elliptical
@@ -125,31 +125,36 @@ class Mixture(Composite):
         A row that no component can have produced is decided by its possible columns,
         or failing that by the weights.
         """
-        return self._classify(x, np.transpose, (len(self._children),), float)
+        return self._classify(x, lambda tau: tau.T, (len(self._children),), float)
 
     def _classify(self, x: Any, summarize: Any, shape: tuple[int, ...], dtype: type) -> Any:
-        data, single = self._rows(x)
-        stack = self._layout_for(data).given
-        out: Array = np.empty((data.n, *shape), dtype)
-        root, impossible = stack.layout.mixtures[-1], []
+        def classify(rows: Rows, lenient: bool = False) -> Array:
+            stack, impossible = self._layout_for(rows).given, []
 
-        def fill(block: Block, lenient: bool = False) -> None:
-            log_density, visit = stack.evaluate(block, lenient)
-            out[block.rows] = summarize(root.responsibilities(visit)[:, 0, : block.n])
-            if not lenient and log_density.min() == -np.inf:
-                impossible.append(np.r_[block.rows][log_density[0, : block.n] == -np.inf])
+            def each(block: Block) -> Any:
+                log_density, visit = stack.evaluate(block, lenient)
+                if not lenient and log_density.min() == -np.inf:
+                    places = np.flatnonzero(log_density[0, : block.n] == -np.inf)
+                    impossible.append(block.start + places)
+                return summarize(stack.layout.mixtures[-1].responsibilities(visit)[:, 0])
 
-        map_once(fill, data, stack.layout)
-        if impossible:
-            rest = Data(data.x, data.form, np.concatenate(impossible), keep=False)
-            map_once(lambda block: fill(block, lenient=True), rest, stack.layout)
-        return out[0] if single else out
+            out = rows.collect(each, stack.layout.width, shape, dtype)
+            if impossible:
+                some = np.sort(np.concatenate(impossible))
+                out[some] = classify(Rows(to_host(rows.x[some]), rows.form), lenient=True)
+            return out
 
-    def scale_weights(self, x: Any) -> Array:
+        return self._for_each_row(x, classify, shape, dtype)
+
+    def scale_weights(self, x: Any) -> Any:
         """The `(n, K)` scale weights of t components. An outlier's are small under all of them."""
         if not all(isinstance(component, Elliptical) for component in self._children):
             raise TypeError("scale_weights needs every component to be a t or a normal")
-        return np.stack([component.scale_weights(x) for component in self.components], axis=-1)
+
+        def each(rows: Rows) -> Array:
+            return np.concatenate([c._scale_weights(rows)[None] for c in self.components]).T
+
+        return self._for_each_row(x, each, (len(self._children),))
 
     # Moments, quantiles and draws
 

@@ -183,6 +183,7 @@ def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Doma
 
 class SciPyFamily(Pointwise):
     _source: ClassVar[Classic]
+    _domains: ClassVar[tuple[tuple[str, Domain], ...]]
 
     @property
     def _values(self) -> dict[str, Any]:
@@ -192,6 +193,8 @@ class SciPyFamily(Pointwise):
         return self._source.build(self._values)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if "_constraints" in self.__dict__:  # a stack on its way to a worker
+            return _blank, (self._source, self._domains), self.__getstate__()
         return (
             _rewrap,
             (self.to_scipy(), self._parameters.keys() - set(self.fixed)),
@@ -231,17 +234,22 @@ def _declare(name: str, domain: Domain) -> Attribute:
 def _family_for(source: Classic, domains: tuple[tuple[str, Domain], ...]) -> type[SciPyFamily]:
     attributes = {name: _declare(name, domain) for name, domain in domains}
     base = Tabulated if source.discrete else Continuous
-    return type(source.name, (SciPyFamily, base), {**attributes, "_source": source})
+    return type(
+        source.name, (SciPyFamily, base), {**attributes, "_source": source, "_domains": domains}
+    )
+
+
+def _blank(source: Classic, domains: tuple[tuple[str, Domain], ...]) -> SciPyFamily:
+    return object.__new__(_family_for(source, domains))
 
 
 def wrap(description: Description, free: set[str]) -> SciPyFamily:
     if integers := [name for name in free if description.domains[name].integer]:
         raise ValueError(f"{integers[0]} is an integer parameter, so it cannot be free")
-    family = _family_for(description.source, tuple(description.domains.items()))
-    instance = object.__new__(family)
+    instance = _blank(description.source, tuple(description.domains.items()))
     fixed = [
         name
-        for name, p in family._attributes.items()
+        for name, p in instance._attributes.items()
         if isinstance(p, Parameter) and name not in free
     ]
     instance.__dict__.update(description.values, fixed=tuple(sorted(fixed)))

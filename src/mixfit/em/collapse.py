@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data import Data
+from ..data import Data, Rows
 from ..kernels import Array
 from ..stacks.part import Part
 from ..stacks.slot import Slot
@@ -14,7 +14,6 @@ from ..stacks.tree import MixtureNode
 from .engine import Engine, Pass
 
 LOST = 1e6  # as a count of flaws: losing a component must never be a way to have fewer
-_TWIN_ROWS = 512
 
 
 def count_flaws(at: Pass, collapsed: Array) -> Array:
@@ -89,8 +88,7 @@ def has_near_twins(at: Pass) -> bool:
         len(layout.mixtures) == 1 and -at.log_certainty[0] < least / 2
     ):  # twins would cause more doubt
         return False
-    sample = data.subset(np.arange(0, data.n, 1 + data.n // _TWIN_ROWS)).whole
-    visit = at.stack.evaluate(sample)[1]
+    visit = at.stack.evaluate(data.glimpse.whole)[1]
     for node in layout.mixtures:
         tau = node.responsibilities(visit).swapaxes(0, 1)
         directions = tau / np.linalg.norm(tau, axis=2, keepdims=True)
@@ -121,20 +119,20 @@ def collapses(at: Pass) -> Iterator[Collapse]:
             yield Collapse(slot, member, rows[member], narrow[member])
 
 
-def isolates_points(engine: Engine, collapsed: Stack, regular: Stack) -> bool:
+def isolates_points(data: Rows, collapsed: Stack, regular: Stack) -> bool:
     """Whether a collapsed fit sets aside a few points, and then explains all the rest far better.
 
     If so, the other fit is regular only in form: it stretches a component over a gross outlier
     or a distant block of identical rows. The collapse itself earns nothing in this comparison.
     """
-    root, data = collapsed.layout.root, engine.data
+    root, engine = collapsed.layout.root, Engine(data, threads=1)
     if not isinstance(root, MixtureNode) or data.form.window is not None:
         return False
     components = list({c.slot.paths[c.member][0] for c in collapses(Pass(engine, collapsed))})
     log_density, visit = collapsed.evaluate(data.whole)
     aside = root.responsibilities(visit)[components, 0, : data.n].sum(axis=0) > 0.5
     most = len(components) * data.d
-    if not aside.any() or data.subset(np.flatnonzero(aside)).count_distinct(most + 1) > most:
+    if not aside.any() or data.take(np.flatnonzero(aside)).count_distinct(most + 1) > most:
         return False
     gains = (log_density - regular.evaluate(data.whole)[0])[0, : data.n] * data.row_weights()
     return bool(gains[~aside].sum() > data.total * (0.02 + 20 / data.n))

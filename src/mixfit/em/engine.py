@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data import Block, Data
+from ..data.rows import window_of
+from ..data.summaries import Lowest
 from ..errors import FitError
-from ..kernels import Array, weighted_sums
+from ..kernels import Array, lowest, weighted_sums
 from ..stacks.stack import Stack
 from ..stacks.step import Rules, Step
 from ..stacks.tree import Split, Visit
@@ -43,7 +45,7 @@ class Engine:
             function, stack.layout.width * stack.n_starts, 1 if brief else self.threads
         )
 
-    def weights(self, block: Block) -> Array:
+    def weights(self, block: Block) -> Any:
         if self._resamples is None:
             return block.weights
         return np.pad(self._resamples[:, block.span], ((0, 0), (0, block.length - block.n)))
@@ -52,7 +54,7 @@ class Engine:
         """Each start's log-probability of the truncation window."""
         if self.data.form.window is None:
             return np.zeros(stack.n_starts)
-        return stack.evaluate(self.data.window)[0][:, 0]
+        return stack.evaluate(window_of(self.data.form))[0][:, 0]
 
     def loglik(self, stack: Stack) -> Any:
         """Each start's log-likelihood, without the statistics for an update."""
@@ -63,30 +65,35 @@ class Engine:
         """Whether these counts of collapsed directions end a run: they do unless floors hold."""
         return (collapsed > 0) & (not self.rules.floored)
 
-    def log_densities(self, stack: Stack) -> Array:
-        """`(starts, rows)`."""
-        out = np.empty((stack.n_starts, self.data.n))
+    def least_likely(self, stack: Stack, count: int) -> Lowest:
+        """The rows that a single start explains worst."""
 
-        def fill(block: Block) -> None:
-            out[:, block.span] = stack.evaluate(block)[0][:, : block.n]
+        def find(block: Block) -> Lowest:
+            values, places = lowest(stack.evaluate(block)[0][0, : block.n], count)
+            return Lowest(values, block.start + places, count)
 
-        self.map(fill, stack)
-        return out
+        worst: Lowest = self.map(find, stack)
+        return worst
 
     def explain_failure(self, stack: Stack) -> FitError:
         """Why a start's likelihood is not finite."""
-        impossible = np.flatnonzero(~np.isfinite(self.log_densities(stack)[0]))
-        if not len(impossible) or (np.abs(self.data.values(range(self.data.d))) > 1e150).any():
+
+        def find(block: Block) -> tuple[list[int], int]:
+            places = np.flatnonzero(~np.isfinite(stack.evaluate(block)[0][0, : block.n]))
+            huge = (np.abs(block.columns(range(block.d))) > 1e150).any()
+            return list(block.start + places[:1]), int(huge)
+
+        impossible, huge = self.map(find, stack)
+        if huge or not impossible:
             return FitError("the log-likelihood overflows; rescale the data or the weights")
-        rows = self.data.row_numbers(impossible)
-        value = np.array2string(self.data.x[rows[0]].squeeze(), threshold=12, separator=", ")
-        problem = f"row {rows[0]} (x = {value}) is impossible under every component"
-        if (labels := self.data.form.labels) is not None and labels[rows[0]] >= 0:
-            problem = problem.replace(
-                "every component", f"its label's component, {labels[rows[0]]}"
-            )
+        culprit = self.data.take(np.array(impossible[:1]))
+        form, index = culprit.form, culprit.indices(0)
+        value = np.array2string(culprit.x[index].squeeze(), threshold=12, separator=", ")
+        problem = f"row {form.number(index)} (x = {value}) is impossible under every component"
+        if form.labels is not None and (label := form.labels[index]) >= 0:
+            problem = problem.replace("every component", f"its label's component, {label}")
         for slot in stack.layout.slots:
-            cells = self.data.x[rows[0], list(slot.columns)].tolist()
+            cells = culprit.x[index, list(slot.columns)].tolist()
             for edge in set(slot.family._edges).intersection(cells):
                 return FitError(
                     f"{problem}: {edge:g} is on the edge of the {slot.family._name}'s support, "
@@ -108,7 +115,7 @@ class Pass:
     def __init__(self, engine: Engine, stack: Stack, assignment: Assignment | None = None) -> None:
         self.engine, self.stack, self._assignment = engine, stack, assignment
         size = engine.data.n * stack.layout.width * stack.n_starts
-        self._keep = stack.layout.revisits and size <= _KEPT_WEIGHTS
+        self._keep = stack.layout.revisits and engine.data.in_memory and size <= _KEPT_WEIGHTS
         self._kept: dict[Block, Visit] = {}
         self.loglik: Array
         self.log_certainty: Array  # the weighted sum of the log of each row's top responsibility
@@ -161,7 +168,7 @@ class Pass:
         for slot, part, sums in zip(layout.slots, self.stack.parts, self.statistics, strict=True):
             step = slot.step(part, sums[0], data, partial(self.revisit, slot.index), rules)
             if expected:
-                step.truncation = data.window, expected[slot.index]
+                step.truncation = window_of(data.form), expected[slot.index]
             parts.append(slot.reading.update(part, sums, step))
             steps.append(step)
         stack = Stack(layout, parts, self.stack.n_starts)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Intervals
+from ..data import Intervals, Rows
 from ..distributions.composite import adopt, release
-from ..kernels import Array
+from ..kernels import Array, to_host
 from ..stacks.stack import Layout, Stack
 from ..stacks.step import Rules
 from ..stacks.tree import MixtureNode, Visit
@@ -63,14 +63,14 @@ class Method:
 
         def split(node: MixtureNode, visit: Visit, weights: Array) -> Array:
             # Seeded by block, so that the draws do not depend on which thread asks, or how often.
-            generator = np.random.default_rng([seed, visit.block.span.start, node.index])
+            generator = np.random.default_rng([seed, visit.block.start, node.index])
             shares, n = np.zeros((node.n_components, *weights.shape)), visit.block.n
-            tau = node.responsibilities(visit)[:, :, :n]
+            tau = to_host(node.responsibilities(visit))[:, :, :n]
             assigned = self._assigned(
-                tau.reshape(len(tau), -1).T, weights[:, :n].ravel(), generator
+                tau.reshape(len(tau), -1).T, to_host(weights)[:, :n].ravel(), generator
             )
             shares[:, :, :n] = assigned.T.reshape(tau.shape)
-            return shares
+            return np.asarray(shares, like=weights)
 
         return Assignment(split, trusted=not self._custom)
 
@@ -81,9 +81,11 @@ class Method:
 
     def _own_m_step(self, rng: np.random.Generator, current: Pass) -> Stack:
         data, model = current.engine.data, release(current.stack.model())
+        if not isinstance(data, Rows):
+            raise TypeError("a method with its own m_step needs all of x in main memory")
         if data.form.window is not None or data.form.labels is not None:
             raise TypeError("a method with its own m_step cannot take labels or truncation")
-        rows, weights = data.x[data.row_numbers(np.arange(data.n))], data.row_weights()[:]
+        rows, weights = data.x[data.indices(np.arange(data.n))], data.row_weights()[:]
         x: Any = Intervals(*rows.T) if data.form.intervals else rows[:, 0] if data.d == 1 else rows
         shares = self._assigned(steps.e_step(model, x)[0], weights, rng) / weights[:, None]
         return Layout(adopt(self.m_step(model, x, shares, weights)), data.d, data.form).given

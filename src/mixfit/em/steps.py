@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Data, all_threads, as_numbers
+from ..data import Rows, all_threads, as_numbers, rows_of
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
 from ..kernels import Array, transpose
@@ -23,7 +23,7 @@ def e_step(model: Any, x: Any, sample_weight: Any = None) -> tuple[Array, float]
     model, data = adopt(model), _data(model, x, sample_weight)
     model._require_values()
     engine, stack = Engine(data, all_threads()), model._layout_for(data).given
-    loglik = float(np.sum(engine.log_densities(stack)[0] * data.row_weights()))
+    loglik = float(engine.loglik(stack)[0])
     if not np.isfinite(loglik):
         raise engine.explain_failure(stack)
     tau = model.predict_proba(x) if isinstance(model, Mixture) else np.ones((len(data.x), 1))
@@ -50,8 +50,8 @@ def m_step(model: Any, x: Any, responsibilities: Any, sample_weight: Any = None)
     return release(update.stack.model())
 
 
-def _data(model: Any, x: Any, sample_weight: Any) -> Data:
-    return Data.of(x, sample_weight, keep=False, columns=adopt(model).columns)
+def _data(model: Any, x: Any, sample_weight: Any) -> Rows:
+    return rows_of(x, sample_weight, keep=False, columns=adopt(model).columns)
 
 
 def as_shares(values: Any, shape: tuple[int, ...], name: str) -> Array:

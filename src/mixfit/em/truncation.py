@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..data import Data
+from ..data.rows import window_of
 from ..stacks.stack import Stack
 
 
@@ -21,7 +22,8 @@ def expected_rows(stack: Stack, data: Data) -> list[Any]:
         return [None] * len(stack.parts)
     if not all(fixed):
         raise ValueError("under truncation, fix the weights of all the nested mixtures or of none")
-    visit = stack.expect(data.window, data.total * data.window.weights, None)[2]
+    window = window_of(data.form)
+    visit = stack.expect(window, data.total * window.weights, None)[2]
     return [weights[:, :1] for weights in visit.weights]
 
 
@@ -30,6 +32,6 @@ def to_population(stack: Stack, data: Data) -> None:
     for node in stack.layout.mixtures:
         if not node.slot.constraints.fixed:
             state = stack.parts[node.index].__dict__
-            in_window = node.responsibilities(stack.evaluate(data.window)[1])[:, :, 0].T
+            in_window = node.responsibilities(stack.evaluate(window_of(data.form))[1])[:, :, 0].T
             weights = np.where(in_window > 0, state["weights"] ** 2 / in_window, 0.0)
             state["weights"] = np.ascontiguousarray(weights / weights.sum(axis=1, keepdims=True))

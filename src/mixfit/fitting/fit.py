@@ -4,11 +4,11 @@ import math
 import warnings
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ..data import Data, all_threads
+from ..data import Data, all_threads, data_to_fit
 from ..distributions.base import Distribution, Seed, as_count
 from ..distributions.composite import adopt, families, release
 from ..distributions.mixture import Mixture
@@ -22,6 +22,7 @@ from .result import FitResult, report
 from .solver import Outcome, Settings, Solver
 
 Callback = Callable[[int, Any, float], object]
+Prepared = TypeVar("Prepared", bound=Data)
 
 
 def fit(
@@ -78,7 +79,9 @@ def fit(
     _check_options(models, method, display, callback)
     if len(names := {each.columns for each in models} - {None}) > 1:
         raise ValueError("the starts must name the same columns, in the same order")
-    data = prepare(Data.for_fit(x, sample_weight, labels, truncation, *names), models, method)
+    data = prepare(
+        data_to_fit(x, sample_weight, labels, truncation, next(iter(names), None)), models, method
+    )
     for each in models:
         require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
     scale = data.unit_scale if method._thorough else 1.0
@@ -133,7 +136,7 @@ def _best_of(
     return report(model, outcome, [record for solver in solvers for record in solver.records])
 
 
-def prepare(data: Data, models: list[Distribution], method: Method) -> Data:
+def prepare(data: Prepared, models: list[Distribution], method: Method) -> Prepared:
     """Check the data's shape, and merge its repeated rows unless a user's code will see them."""
     for model in models:
         model._check_width(data)

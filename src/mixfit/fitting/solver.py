@@ -16,8 +16,7 @@ from ..em.methods import Method
 from ..em.stopping import Start, StopReason, Tolerance
 from ..errors import FitError
 from ..search.race import Candidate
-from ..search.search import Search
-from ..search.starts import Starter
+from ..search.search import Search, lone_start
 from ..stacks.stack import Stack
 
 _SAME_OPTIMUM = 0.005  # in log-likelihood
@@ -87,8 +86,8 @@ class Solver:
         layout, complete, n_starts = self._layout, self.model._complete, self._settings.n_starts
         given = self._run_and_record(layout.given, floored) if complete else None
         if given is None and not layout.mixtures:  # the data lead to its one optimum
-            starter = Starter(layout, self._engine(floored), not complete, self._settings.rng)
-            given = self._run_and_record(starter.fresh(1), floored)
+            start = lone_start(layout, self._engine(floored), not complete, self._settings.rng)
+            given = self._run_and_record(start, floored)
         outcomes = [] if given is None else [given]
         if not layout.mixtures or (given and given.interrupted):
             return outcomes

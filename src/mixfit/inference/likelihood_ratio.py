@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Data, Intervals, all_threads
+from ..data import Intervals, Rows, all_threads, rows_to_fit
 from ..distributions.base import Distribution, Seed, as_count
 from ..distributions.composite import adopt
 from ..distributions.mixture import Mixture
@@ -61,7 +61,7 @@ def bootstrap_lrt(
     )
     models = [adopt(null), adopt(alternative)]
     data = prepare(
-        Data.for_fit(x, sample_weight, None, truncation, models[1].columns), models, method
+        rows_to_fit(x, sample_weight, None, truncation, models[1].columns), models, method
     )
     null, alternative = (model._bound(data, range(data.d), 0) for model in models)
     if alternative.n_parameters <= null.n_parameters:
@@ -81,7 +81,7 @@ def bootstrap_lrt(
     )
 
     def replicate() -> float:
-        drawn = prepare(Data.for_fit(simulate(), None, None, data.form.window), models, method)
+        drawn = prepare(rows_to_fit(simulate(), None, None, data.form.window, None), models, method)
         smaller = _fit(null, drawn, settings, fitted)[0]
         return _statistic(smaller, _fit(alternative, drawn, settings, smaller)[0])
 
@@ -96,7 +96,7 @@ def bootstrap_lrt(
 
 
 def _fit(
-    model: Distribution, data: Data, settings: Settings, near: Outcome | None
+    model: Distribution, data: Rows, settings: Settings, near: Outcome | None
 ) -> tuple[Outcome, Any]:
     solver, neighbours = Solver(model, data, settings), []
     if near is not None and isinstance(model, Mixture):
@@ -120,9 +120,9 @@ def _statistic(null: Outcome, alternative: Outcome) -> float:
     return 2 * gain if gain > 1e-4 and not alternative.flaws else 0.0
 
 
-def _simulator(model: Distribution, data: Data, rng: np.random.Generator) -> Callable[[], Any]:
+def _simulator(model: Distribution, data: Rows, rng: np.random.Generator) -> Callable[[], Any]:
     """Draws data recorded as these were: with the same missing cells, bins and truncation."""
-    n, form, rows = data.resample_size(), data.form, data.x[data.row_numbers(np.arange(data.n))]
+    n, form, rows = data.resample_size(), data.form, data.x[data.indices()]
     counts = np.diff(np.round(data.row_weights().cumsum()), prepend=0).astype(int)
     edges = (
         np.unique(np.r_[-np.inf, rows.ravel(), np.inf])

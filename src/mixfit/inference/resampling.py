@@ -1,11 +1,11 @@
 """Refitting a model to resampled rows. Replicates are starts that have weights of their own."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from ..data import Block
+from ..data import Block, Rows
 from ..distributions.mixture import Mixture
 from ..em.engine import Engine
 from ..em.stopping import Tolerance
@@ -21,7 +21,7 @@ _HEATS = (Heat(15, False, 1), *[Heat(40, True, 1)] * 25)
 
 def replicates(engine: Engine, fit: Stack, count: int, rng: np.random.Generator) -> Iterator[Any]:
     """The models refitted to `count` resamples; None for one that breaks or never converges."""
-    data = engine.data
+    data = cast(Rows, engine.data)
     size, start = max(_BATCH // (data.n * fit.layout.width), 1), loosened(fit)
     for done in range(0, count, size):
         shares = data.row_weights() / data.total

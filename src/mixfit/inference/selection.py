@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data import Data, all_threads
+from ..data import Data, all_threads, data_to_fit
 from ..distributions.base import Seed, as_count, as_names
 from ..distributions.composite import adopt, families
 from ..distributions.families.covariance import CODES, covariance_code, is_nested
@@ -139,7 +139,7 @@ def select(
         raise ValueError("there is no model to choose from: k or covariance is empty")
     models = {c: Mixture([component] * c.k, covariance=c.covariance, shared=shared) for c in cells}
     data = prepare(
-        Data.for_fit(x, sample_weight, labels, truncation, component.columns), [component], method
+        data_to_fit(x, sample_weight, labels, truncation, component.columns), [component], method
     )
     threads = all_threads() if threads is None else as_count(threads, "threads", 1)
     tolerance = Tolerance(1e-3 * data.unit_scale, 0.0)

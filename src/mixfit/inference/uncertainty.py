@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from ..data import Data, all_threads
+from ..data import all_threads, rows_to_fit
 from ..distributions.base import Distribution, Seed, as_count
 from ..distributions.composite import Composite, adopt
 from ..distributions.mixture import Mixture
@@ -183,9 +183,7 @@ def _checked(
     if result.degenerate:
         raise ValueError("a degenerate fit has no standard errors; mend what its warning names")
     model = adopt(result.model)
-    data = Data.for_fit(
-        x, sample_weight, result._labels, result._truncation, model.columns
-    ).merged()
+    data = rows_to_fit(x, sample_weight, result._labels, result._truncation, model.columns).merged()
     model._check_width(data)
     layout = Layout(model, data.d, data.form)
     if layout.foreign:

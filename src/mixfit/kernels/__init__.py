@@ -4,55 +4,71 @@ Matrices are C-ordered with the data's rows along the last axis, whose length is
 `LANES`. The first axis runs over columns of the data, or over M copies of a distribution.
 """
 
-from .distances import diagonal_distances, full_distances, whiten
+from typing import Any, cast
+
+from . import distances, jit, linear, mixing, moments, order, student, tables, transposition
+from .device import forms
+from .device.array import DeviceArray, to_host
+from .distances import whiten
 from .gaps import fill_gaps
 from .gumbel import gumbel_log_density, gumbel_sums
-from .jit import Array, empty
+from .jit import Array, Function, empty
 from .lanes import LANES
-from .linear import LOG_ZERO, affine, row_sums, weighted_sums
-from .mixing import normalize, weigh
-from .moments import diagonal_moments, full_moments
-from .order import absolute_deviations, absolute_distances, extremes, histogram, rows_between
+from .linear import LOG_ZERO
+from .order import absolute_deviations, absolute_distances, histogram, rows_between
 from .repeats import merge_repeats
 from .rotations import turn_common_axes
 from .special import digamma_gap, invert_digamma_gap, log_risings
-from .student import t_log_density, t_weights
-from .tables import find_levels, look_up, require, tally
-from .transpose import transpose
 
 __all__ = [
     "LANES",
     "LOG_ZERO",
     "Array",
+    "DeviceArray",
     "absolute_deviations",
     "absolute_distances",
-    "affine",
-    "diagonal_distances",
-    "diagonal_moments",
     "digamma_gap",
     "empty",
-    "extremes",
     "fill_gaps",
-    "find_levels",
-    "full_distances",
-    "full_moments",
     "gumbel_log_density",
     "gumbel_sums",
     "histogram",
     "invert_digamma_gap",
     "log_risings",
-    "look_up",
     "merge_repeats",
-    "normalize",
-    "require",
-    "row_sums",
     "rows_between",
-    "t_log_density",
-    "t_weights",
-    "tally",
-    "transpose",
+    "to_host",
     "turn_common_axes",
-    "weigh",
-    "weighted_sums",
     "whiten",
 ]
+
+
+def _anywhere(compiled: Function) -> Function:
+    """The kernel itself, or its portable form if an argument lies on a device."""
+    portable = getattr(forms, compiled.__name__)
+
+    def call(*arguments: Any) -> Any:
+        return (portable if DeviceArray in map(type, arguments) else compiled)(*arguments)
+
+    return cast(Function, call)
+
+
+affine = _anywhere(linear.affine)
+diagonal_distances = _anywhere(distances.diagonal_distances)
+diagonal_moments = _anywhere(moments.diagonal_moments)
+empty_like = _anywhere(jit.empty_like)
+extremes = _anywhere(order.extremes)
+find_levels = _anywhere(tables.find_levels)
+full_distances = _anywhere(distances.full_distances)
+full_moments = _anywhere(moments.full_moments)
+look_up = _anywhere(tables.look_up)
+lowest = _anywhere(order.lowest)
+normalize = _anywhere(mixing.normalize)
+require = _anywhere(tables.require)
+row_sums = _anywhere(linear.row_sums)
+t_log_density = _anywhere(student.t_log_density)
+t_weights = _anywhere(student.t_weights)
+tally = _anywhere(tables.tally)
+transpose = _anywhere(transposition.transpose)
+weigh = _anywhere(mixing.weigh)
+weighted_sums = _anywhere(linear.weighted_sums)

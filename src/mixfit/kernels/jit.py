@@ -33,3 +33,8 @@ def empty(height: int, width: int) -> Array:
     buffer = np.empty(height * width + 8)
     skip = -(np.int64(buffer.ctypes.data) // 8) % 8
     return buffer[skip : skip + height * width].reshape(height, width)
+
+
+def empty_like(matrix: Array, height: int) -> Array:
+    """The same, as wide as another matrix."""
+    return empty(height, matrix.shape[1])

@@ -78,3 +78,9 @@ def extremes(x: Array, weights: Array) -> tuple[Array, Array]:
         store(ends, 1, 0, high)
         lows[m], highs[m] = ends[0].min(), ends[1].max()
     return lows, highs
+
+
+def lowest(values: Array, count: int) -> tuple[Array, Array]:
+    """Up to `count` of the lowest values of a vector, in no order, and their places."""
+    places = np.argpartition(values, min(count, len(values)) - 1)[:count]
+    return values[places], places

@@ -11,7 +11,7 @@ _BERNOULLI = (7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
 
 
 @inline
-def _stirling_rest(a: float) -> float:
+def stirling_rest(a: float) -> float:
     square = 1.0 / (a * a)
     return (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))) / a
 
@@ -21,7 +21,7 @@ def log_rising(a: float, h: float) -> float:
     """log(gamma(a + h) / gamma(a) / a**h), which tends to 0 as a grows."""
     if a < 30.0:
         return math.lgamma(a + h) - math.lgamma(a) - h * math.log(a)
-    return (a + h - 0.5) * math.log1p(h / a) - h + _stirling_rest(a + h) - _stirling_rest(a)
+    return (a + h - 0.5) * math.log1p(h / a) - h + stirling_rest(a + h) - stirling_rest(a)
 
 
 @inline

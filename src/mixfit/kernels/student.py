@@ -8,7 +8,7 @@ from .lanes import LANES, if_less, load, splat, store, total
 from .special import gap_and_slope, log_rising
 
 # Derivatives in the tail are taken no closer to 0 than this, where they would cancel.
-_THIN_TAIL = 1e-4
+THIN_TAIL = 1e-4
 
 
 @kernel
@@ -23,14 +23,10 @@ def t_log_density(distances: Array, tails: Array, d: int, offsets: Array, out: A
 
 @kernel
 def t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[Array, Array]:
-    """The weights times u = (df + d) / (df + distance), and five weighted sums for the df.
-
-    They are of 1; of the value that the textbook equation gives log(v / 2) - digamma(v / 2); and,
-    for a Newton step on the observed likelihood, of the tail, the score in it and minus its slope.
-    """
-    scaled, sums = empty(len(weights), weights.shape[1]), np.empty((5, len(weights), 1))
+    """The weights times u = (df + d) / (df + distance), and the `df_sums`."""
+    scaled, sums = empty(len(weights), weights.shape[1]), np.empty((len(weights), 3))
     for m in range(len(weights)):
-        tail, probe = tails[m], max(tails[m], _THIN_TAIL)
+        tail, probe = tails[m], max(tails[m], THIN_TAIL)
         log_top = np.log1p(probe * d)
         s0 = s1 = s2 = splat(0.0)
         for r in range(0, weights.shape[1], LANES):
@@ -41,7 +37,21 @@ def t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[A
             s0 += w
             s1 += w * (excess + log1p(probe * distance) - log_top)
             s2 += w * excess * excess
-        count, excesses, squares = total(s0), total(s1) / probe**2, total(s2) / probe**2
+        sums[m, 0], sums[m, 1], sums[m, 2] = total(s0), total(s1), total(s2)
+    return scaled, df_sums(sums, tails, d)
+
+
+@kernel
+def df_sums(raw: Array, tails: Array, d: int) -> Array:
+    """Five weighted sums for the df, from the three that `t_weights` takes over the rows.
+
+    They are of 1; of the value that the textbook equation gives log(v / 2) - digamma(v / 2); and,
+    for a Newton step on the observed likelihood, of the tail, the score in it and minus its slope.
+    """
+    sums = np.empty((5, len(raw), 1))
+    for m in range(len(raw)):
+        tail, probe = tails[m], max(tails[m], THIN_TAIL)
+        count, excesses, squares = raw[m, 0], raw[m, 1] / probe**2, raw[m, 2] / probe**2
         df = 1.0 / probe
         (gap, slope), (far_gap, far_slope) = gap_and_slope(df / 2), gap_and_slope((df + d) / 2)
         score = excesses - count * df**2 * (gap - far_gap)
@@ -50,4 +60,4 @@ def t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[A
         sums[4, m, 0] = (
             df * (2 * score - squares / (1.0 + probe * d)) - count * df**4 * (slope - far_slope) / 2
         )
-    return scaled, sums
+    return sums

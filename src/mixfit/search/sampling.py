@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ..data import Data
+from ..data import Block, Data, Rows
+from ..data.summaries import Lowest
 from ..kernels import Array
 
 _WORST, _LABELLED = 150, 30  # rows
+MOST_OUTLIERS = 3000
 
 
 class Sampler:
@@ -13,35 +15,41 @@ class Sampler:
 
     def __init__(self, data: Data, rng: np.random.Generator) -> None:
         self._data, self._rng = data, rng
-        self._luck: Array | None = None
+        self._seed: int | None = None
         self._certain = np.zeros(0, int)
-        if data.form.labels is not None:  # a few labelled rows may be all that names a component
-            labels = data.form.labels[data.row_numbers(np.arange(data.n))]
+        if isinstance(data, Rows) and data.form.labels is not None:
+            labels = data.form.labels[data.indices()]  # a few may be all that names a component
             some = [np.flatnonzero(labels == k)[:_LABELLED] for k in range(labels.max() + 1)]
-            self._certain = np.concatenate([self._certain, *some])
+            self._certain = np.unique(np.concatenate([self._certain, *some]))
 
-    def sample(self, size: int) -> Data:
+    def sample(self, size: int) -> Rows:
         """About `size` rows, weighted so that sums over them estimate sums over all."""
         data = self._data
-        if data.n <= 2 * size:
+        if data.n <= 2 * size and isinstance(data, Rows):
             return data
-        if self._luck is None:
-            self._luck = self._rng.random(data.n, np.float32)
-        stands_for = data.total / size
-        drawn = self._luck < (1.0 if data.weights is None else data.weights) / stands_for
-        drawn[self._certain] = True
-        positions = np.flatnonzero(drawn)
-        own = np.ones(len(positions)) if data.weights is None else data.weights[positions]
-        return data.subset(
-            positions, np.where(np.isin(positions, self._certain), own, np.maximum(own, stands_for))
-        )
+        if data.n <= 2 * size:
+            return data.derived("all rows", lambda: data.take(np.arange(data.n)))
+        if self._seed is None:
+            self._seed = int(self._rng.integers(2**63))
+        seed, certain, stands_for = self._seed, self._certain, data.total / size
 
-    def insist_on_outliers(self, log_density: Array) -> bool:
+        def drawn(block: Block) -> Array:
+            # A row's luck follows from its position, however the rows are split into blocks.
+            luck = np.random.Generator(np.random.PCG64(seed).advance(block.start)).random(block.n)
+            weights = 1.0 if block.sample_weights is None else block.sample_weights
+            return np.union1d(np.flatnonzero(luck < weights / stands_for), block.places(certain))
+
+        rows, positions = data.pick(drawn)
+        own = rows.row_weights()
+        weights = np.where(np.isin(positions, certain), own, np.maximum(own, stands_for))
+        return Rows(rows.x, rows.form, weights=weights)
+
+    def insist_on_outliers(self, worst: Lowest) -> bool:
         """If some rows are far less likely than a tail should be, keep them in every sample."""
-        count = np.clip(np.count_nonzero(log_density == -np.inf), _WORST, self._data.n // 4)
-        worst = np.argpartition(log_density, count)[: count + 1]
+        count = np.clip(np.count_nonzero(worst.values == -np.inf), _WORST, self._data.n // 4)
+        chosen = np.argsort(worst.values)[: count + 1]
         # In a tail that the model describes, log-densities fall short of a cut by about 1 each.
-        if np.mean(log_density[worst[-1]] - log_density[worst]) < 2.0:
+        if np.mean(worst.values[chosen[-1]] - worst.values[chosen]) < 2.0:
             return False
-        self._certain = np.union1d(self._certain, worst[: 20 * _WORST])
+        self._certain = np.union1d(self._certain, worst.positions[chosen])
         return True

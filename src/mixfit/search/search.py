@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..data import Data
+from ..data import Data, Rows
 from ..em.collapse import isolates_points
 from ..em.engine import Engine
 from ..em.stopping import Start, Tolerance
 from ..stacks.stack import Layout, Stack
 from ..stacks.step import Rules
 from .race import FINAL, PATIENT, QUICK, THINNED, Candidate, Heat, race
-from .sampling import Sampler
+from .sampling import MOST_OUTLIERS, Sampler
 from .starts import Starter
 from .variations import loosened, varied_ends
 
@@ -20,6 +20,7 @@ _FEWEST_STARTS, _MOST_STARTS = 8, 64
 _NANOSECONDS = 4e6  # what one iteration of all the starts may cost
 _MARGIN = 0.01  # a smaller gain in log-likelihood is the same optimum
 _GROWTH = 8  # from one sample to the next
+_LARGEST_SAMPLE, _LONE_SAMPLE = 200_000, 50_000  # rows
 
 
 class Search:
@@ -37,19 +38,24 @@ class Search:
         self._rng, self._tick, self._sampler = rng, tick, Sampler(engine.data, rng)
         rows_needed = sum(slot.rows_needed * len(slot.members) for slot in layout.slots)
         self._size = max(3000, 20 * rows_needed, 50 * layout.width)
-        self._use(self._sampler.sample(self._size))
-        self.sampled = self._engine.data is not engine.data
+        self._use(self._sample(self._size))
+        self.sampled = self._engine.data.n < engine.data.n
         self.candidates: list[Candidate] = []
         self.records: list[Start] = []
         self.all_failed = False
         self.isolating: Stack | None = None
         """A collapsed fit that shows the best regular one to be a sham."""
 
+    def _sample(self, size: int) -> Rows:
+        """New starts come from the latest sample."""
+        rows, rules = self._sampler.sample(size), self._full.rules
+        self.starter = Starter(self._layout, rows, self._keep_given, self._rng, rules)
+        return rows
+
     def _use(self, data: Data) -> None:
         rules = Rules(floored=self._full.rules.floored, rounding=self._full.rules.sparing)
         self._engine = Engine(data, self._full.threads, rules)
-        self.starter = Starter(self._layout, self._engine, self._keep_given, self._rng)
-        scale = data.unit_scale if data is self._full.data else data.total / data.n
+        scale = data.unit_scale if data.n == self._full.data.n else data.total / data.n
         self._tolerance = Tolerance(_MARGIN * scale, 0.0)
         affordable = _NANOSECONDS / self._layout.nanoseconds(data.n)
         self._field = int(np.clip(affordable, _FEWEST_STARTS, _MOST_STARTS))
@@ -139,31 +145,33 @@ class Search:
     def _look_for_isolation(self) -> None:
         if self.candidates and not self._full.rules.floored:
             regular = self.candidates[0].stack
-            suspects = (c for c in self._casualties if isolates_points(self._engine, c, regular))
+            suspects = (
+                c for c in self._casualties if isolates_points(self.starter.data, c, regular)
+            )
             self.isolating = next(suspects, None)
 
     def _add_the_worst_rows(self) -> None:
         """The sample may have missed a small group, or rows that its fit finds impossible."""
         for attempt in range(4 if self.candidates else 0):
-            log_density = self._full.log_densities(loosened(self.candidates[0].stack))[0]
-            if not self._sampler.insist_on_outliers(log_density):
+            worst = self._full.least_likely(loosened(self.candidates[0].stack), MOST_OUTLIERS)
+            if not self._sampler.insist_on_outliers(worst):
                 return
             # In a small sample, chance would gain more than a small group does.
             self._keep_contenders()
             self._size *= 1 if attempt else _GROWTH
-            self._move_to(self._sampler.sample(self._size))
+            self._move_to(self._sample(self._size))
             if not self.candidates:
                 self._explore(self._field, THINNED)
             self._improve()
             self._look_for_isolation()
-            if np.isfinite(log_density).all() or not self.candidates:
+            if np.isfinite(worst.values).all() or not self.candidates:
                 return
 
     def _grow(self) -> None:
         """Let ever larger samples choose among the candidates."""
-        size = self._size
-        while self._keep_contenders() > 1 and (size := size * _GROWTH) < self._full.data.n / 2:
-            self._move_to(self._sampler.sample(size))
+        size, limit = self._size, min(self._full.data.n / 2, _LARGEST_SAMPLE)
+        while self._keep_contenders() > 1 and (size := size * _GROWTH) < limit:
+            self._move_to(self._sample(size))
             del self.candidates[2:]
         if self._layout.free_ends:
             self._move_to(self._full.data)
@@ -181,3 +189,17 @@ class Search:
         earlier, self.candidates = self.candidates, []
         for candidate in earlier:
             self._enter(loosened(candidate.stack), candidate.start, FINAL)
+
+
+def lone_start(layout: Layout, engine: Engine, keep_given: bool, rng: np.random.Generator) -> Stack:
+    """The start for a model with no mixture in it, from a sample that leaves no row impossible."""
+    sampler, size = Sampler(engine.data, rng), 0
+    for _ in range(10):
+        rows, before = sampler.sample(_LONE_SAMPLE), size
+        start = Starter(layout, rows, keep_given, rng, engine.rules).fresh(1)
+        if (size := rows.n) in (before, engine.data.n):
+            break
+        worst = engine.least_likely(start, MOST_OUTLIERS)
+        if np.isfinite(worst.values).all() or not sampler.insist_on_outliers(worst):
+            break
+    return start

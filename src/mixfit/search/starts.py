@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import kernels
-from ..data import Columns
-from ..em.engine import Engine
+from ..data import Columns, Rows
 from ..kernels import Array
 from ..stacks.part import Part
 from ..stacks.slot import Slot
@@ -26,12 +25,12 @@ class Starter:
     """Makes starts for one model on data that fit in one block."""
 
     def __init__(
-        self, layout: Layout, engine: Engine, keep_given: bool, rng: np.random.Generator
+        self, layout: Layout, data: Rows, keep_given: bool, rng: np.random.Generator, rules: Rules
     ) -> None:
-        self.layout, self.data, self.rng = layout, engine.data, rng
-        self._block, self._keep_given = self.data.whole, keep_given
+        self.layout, self.data, self.rng = layout, data, rng
+        self._block, self._keep_given = data.whole, keep_given
         # No weight starts at 0, where a mass would leave its rows to a density.
-        self._rules = Rules(bold=True, least_rows=0.5, rounding=engine.rules.rounding)
+        self._rules = Rules(bold=True, least_rows=0.5, rounding=rules.sparing)
 
     def fresh(self, count: int) -> Stack:
         """Independent starts."""

@@ -27,6 +27,8 @@ class Part(Value):
     _integrates_gaps: ClassVar[bool] = False  # whether it takes rows with some cells missing
     _bold: ClassVar[bool] = False  # whether it has a bold update
     _foreign: ClassVar[bool] = False  # whether a user's code does its M-step, out of our sight
+    _portable: ClassVar[bool] = False  # whether all the kernels of its pass run on a device
+    _needs_rows: ClassVar[bool] = False  # whether its M-step takes all the rows at once
     _cost: ClassVar[float] = 1.0  # rough nanoseconds an iteration, for each row and copy
     _takes: ClassVar[str] = ""  # its support in words, where a user may not expect it
     _edges: ClassVar[tuple[float, ...]] = ()  # values that just miss the support

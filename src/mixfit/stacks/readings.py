@@ -26,6 +26,10 @@ class Reading:
         self.family, self.columns = family, columns
         self.kind, self.rank = (type(self), family._kind), family._rank(len(columns))
 
+    @property
+    def portable(self) -> bool:
+        return self.family._portable
+
     def features(self, block: Block) -> Any:
         return block.features(self.kind, self.columns, self._features) if self.columns else None
 
@@ -56,7 +60,7 @@ class Reading:
 class Marginal(Reading):
     """Some cells of a row are missing, and the family integrates them out."""
 
-    cost = 20.0
+    cost, portable = 20.0, False
 
     def _features(self, block: Block) -> Any:
         return self.family._features_with_gaps(block.columns(self.columns))
@@ -76,11 +80,13 @@ class Masked(Reading):
         seen = ~missing.any(axis=0, keepdims=True)
         for position in np.flatnonzero(~seen & ~missing.all(axis=0))[:1]:
             raise ValueError(
-                f"row {np.r_[block.rows][position]} has some of a {self.family._name}'s columns "
+                f"row {block.numbers(position)} has some of a {self.family._name}'s columns "
                 "missing; only products, normal and t components can take such rows"
             )
         return self.family._features(
-            np.ascontiguousarray(np.where(seen, x, x[:, [seen.argmax()]] if seen.any() else 1.0))
+            np.ascontiguousarray(
+                np.where(seen, x, x[:, [seen.argmax()]] if seen.any() else 1.0), like=x
+            )
         ), seen
 
     def log_density(self, part: Part, features: Any, out: Array) -> tuple[Any, Rank]:

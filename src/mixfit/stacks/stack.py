@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import kernels
-from ..data import Block, Form
+from ..data import Block, Data, Form
 from ..kernels import Array
 from .part import Part
 from .slot import Place, Slot
@@ -60,6 +60,21 @@ class Layout:
         per_row = sum(slot.cost * len(slot.members) for slot in self.slots) + 2
         return n_rows * (per_row + values / 25) + 20 * values
 
+    def check_reach(self, data: Data) -> None:
+        """Raise unless every family can work on the rows where they lie."""
+        for slot in self.slots if data.on_device or not data.in_memory else ():
+            name = slot.family._name
+            if data.on_device and not slot.reading.portable:
+                gaps = " with missing cells" * slot.family._portable
+                raise TypeError(
+                    f"a {name}{gaps} does not run on a device; pass x as a NumPy array instead"
+                )
+            if slot.family._needs_rows:
+                raise TypeError(
+                    f"{name}.m_step needs all the rows at once, and a Dask collection's stay on "
+                    "the workers: give it statistics(x, weights) and update(statistics) instead"
+                )
+
     def add(self, members: Sequence[Sequence[Part]], place: Place) -> Slot:
         self.slots.append(Slot(len(self.slots), members, place, self.form))
         return self.slots[-1]
@@ -81,7 +96,7 @@ class Stack(NamedTuple):
 
     def evaluate(self, block: Block, lenient: bool = False) -> tuple[Array, Visit]:
         """The `(starts, rows)` log-densities, and what was learnt on the way."""
-        root, out = self.layout.root, kernels.empty(self.n_starts, block.length)
+        root, out = self.layout.root, kernels.empty_like(block.ones, self.n_starts)
         visit = Visit(self.parts, block, root, lenient=lenient)
         root.evaluate(visit, out)
         return out, visit
@@ -94,7 +109,7 @@ class Stack(NamedTuple):
         `weights` is `(1 or starts, rows)`. The log-certainty sums the log of each row's largest
         responsibility.
         """
-        root, out = self.layout.root, kernels.empty(self.n_starts, block.length)
+        root, out = self.layout.root, kernels.empty_like(block.ones, self.n_starts)
         visit = Visit(self.parts, block, root, weights)
         root.evaluate(visit, out)
         if isinstance(root, MixtureNode):

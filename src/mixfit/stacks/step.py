@@ -1,11 +1,11 @@
 """Constraints, and the view of them that a family gets while it updates its parameters."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from ..data import Block, Columns, Data
+from ..data import Block, Columns, Data, Rows
 from ..kernels import Array
 from ..numerics import cached, every
 
@@ -116,7 +116,7 @@ class Step:
 
     def all_rows(self, prepare: Callable[[Array], Array]) -> Array:
         """The whole of this stack's columns, prepared once."""
-        data, columns = self._data, self._columns
+        data, columns = cast(Rows, self._data), self._columns
         return data.derived(("rows", columns), lambda: prepare(data.values(columns)))
 
     def floored(self, name: str, estimate: Array, floor: Array) -> Array:

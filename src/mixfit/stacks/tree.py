@@ -97,7 +97,7 @@ class ProductNode:
     def evaluate(self, visit: Visit, out: Array) -> Rank:
         rank = self.children[0][1].evaluate(visit, out)
         for _, child in self.children[1:]:
-            term = kernels.empty(*out.shape)
+            term = kernels.empty_like(out, len(out))
             rank = rank + child.evaluate(visit, term)
             out += term
         return rank
@@ -119,7 +119,7 @@ class MixingWeights(Part):
     """A mixture's own parameter, as one more stack. Its "weights" are the components' totals."""
 
     weights = Simplex()
-    _multivariate = True
+    _multivariate = _portable = True
     _n_components: int
 
     def __init__(self, weights: Array | None, n_components: int, fixed: tuple[str, ...]) -> None:
@@ -171,8 +171,8 @@ class MixtureNode:
         self._outward = slice(None) if in_order else np.argsort(self.order)
 
     def evaluate(self, visit: Visit, out: Array) -> Rank:
-        n_copies, length = out.shape
-        densities = kernels.empty(self.n_components * n_copies, length)
+        n_copies = len(out)
+        densities = kernels.empty_like(out, self.n_components * n_copies)
         ranks = [
             child.evaluate(visit, densities[span.start * n_copies : span.stop * n_copies])
             for span, (_, child) in zip(self._spans, self.children, strict=True)
@@ -197,7 +197,7 @@ class MixtureNode:
     def _keep_lowest_rank(self, densities: Array, mixing: Array, ranks: list[Rank]) -> Rank:
         if all(isinstance(rank, int) for rank in ranks) and len(set(ranks)) == 1:
             return ranks[0]
-        table = np.full(densities.shape, 2**50)
+        table = np.full(densities.shape, 2**50, like=densities)
         possible = (densities > -np.inf) & (mixing.T[:, :, None] > 0)
         for span, rank in zip(self._spans, ranks, strict=True):
             values = (
@@ -223,7 +223,9 @@ class MixtureNode:
                 totals = kernels.weigh(shares, weights)
         else:
             chosen = split(self, visit, weights)
-            shares = np.ascontiguousarray(chosen[self._inward]).reshape(-1, weights.shape[1])
+            shares = np.ascontiguousarray(chosen[self._inward], like=weights).reshape(
+                -1, weights.shape[1]
+            )
             totals = kernels.row_sums(shares).reshape(self.n_components, -1).T.copy()
         visit.weights[self.index] = totals[:, self._outward]
         n_copies = len(weights)

@@ -51,12 +51,13 @@ class Value:
         self.__setattr__(name, None)
 
     def __getstate__(self) -> dict[str, Any]:
-        names = {} if self._names is None else {"_names": self._names}
-        return {name: self.__dict__[name] for name in self._fields} | names
+        state = self.__dict__
+        optional = {n: state[n] for n in ("_names", "_constraints") if state.get(n) is not None}
+        return {name: state[name] for name in self._fields} | optional
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for value in state.values():
-            if isinstance(value, np.ndarray):
+            if isinstance(value, np.ndarray) and "_constraints" not in state:  # unless a stack
                 value.flags.writeable = False
         self.__dict__.update(state)
 

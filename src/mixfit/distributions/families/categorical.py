@@ -40,7 +40,7 @@ class Categorical(Family):
 
     p = Simplex()
     categories = Levels()
-    discrete = True
+    discrete = _portable = True
 
     def _validate(self) -> None:
         if self.p is not None and self.categories is None:
@@ -117,7 +117,7 @@ class Categorical(Family):
         exact = self._codes.astype(float)
         # A level such as 0.1 also stands for what float32 data make of it.
         levels, first = np.unique(np.r_[exact, exact.astype(np.float32)], return_index=True)
-        codes = np.empty(x.shape, np.int8 if len(exact) < 128 else np.int32)
+        codes = np.empty(x.shape, np.int8 if len(exact) < 128 else np.int32, like=x)
         kernels.find_levels(x, levels, first % len(exact), codes)
         return codes
 

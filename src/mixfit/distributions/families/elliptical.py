@@ -6,12 +6,12 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ... import kernels
-from ...data import Block, Data
+from ...data import Block, Rows
 from ...kernels import Array
 from ...numerics import cached, every
 from ...stacks.part import Statistics
 from ...stacks.step import Constraints, Step, where
-from ..base import Distribution, map_once
+from ..base import Distribution
 from ..family import Family, Vector
 from . import covariance
 from .covariance import by_copy, diagonal, outer
@@ -29,6 +29,7 @@ class Elliptical(Family):
 
     mu: Any
     _matrix_name: ClassVar[str]
+    _portable = True
 
     @property
     def _matrix(self) -> Any:
@@ -41,21 +42,24 @@ class Elliptical(Family):
 
     def scale_weights(self, x: Any) -> Any:
         """u = (df + d) / (df + squared Mahalanobis distance), which is near 0 for outliers."""
-        data, single = self._rows(x)
-        if data.form.intervals:
+        return self._for_each_row(x, self._scale_weights)
+
+    def _scale_weights(self, rows: Rows) -> Array:
+        if rows.form.intervals:
             raise TypeError("scale_weights needs exact values, not intervals")
-        layout, out = self._layout_for(data), np.empty(data.n)
+        layout, tail = self._layout_for(rows), 1 / getattr(self, "df", math.inf)
         part: Any = layout.given.parts[0]
-        tail = 1 / getattr(self, "df", math.inf)
 
-        def fill(block: Block) -> None:
-            gaps = Gaps(block.columns(range(data.d)))
-            distances = gaps.distances(part.mu, part._whitening.whiteners)[0]
-            u = (1 + tail * gaps.n_observed) / (1 + tail * distances)
-            out[block.span] = u[0, : block.n] if tail else 1.0
+        def each(block: Block) -> Any:
+            x = block.columns(range(rows.d))
+            if rows.form.complete:
+                seen, distances = rows.d, part._distances(x)
+            else:
+                gaps = Gaps(x)
+                seen, distances = gaps.n_observed, gaps.distances(part.mu, part._whitening[0])[0]
+            return ((1 + tail * seen) / (1 + tail * distances) if tail else block.ones)[0]
 
-        map_once(fill, data, layout)
-        return out[0] if single else out
+        return rows.collect(each, layout.width, (), float)
 
     @property
     def _spread(self) -> Array:
@@ -82,7 +86,7 @@ class Elliptical(Family):
         whiteners, log_peak, _ = self._whitening
         kernel = kernels.full_distances if whiteners.ndim == 3 else kernels.diagonal_distances
         if out is None:
-            out = kernels.empty(len(whiteners), x.shape[1])
+            out = kernels.empty_like(x, len(whiteners))
             kernel(x, self.mu, whiteners, np.zeros(len(out)), 1.0, out)
         else:
             kernel(x, self.mu, whiteners, log_peak, -0.5, out)
@@ -297,7 +301,7 @@ class Multivariate(Vector, Elliptical):
         centres, whiteners = part.mu, part._whitening.whiteners
 
         def completed(rows: Array) -> tuple[Gaps, Array]:
-            gaps = Gaps(Data(rows).whole.columns(range(self.dim)))
+            gaps = Gaps(Rows(rows).whole.columns(range(self.dim)))
             return gaps, next(gaps.completions(centres, whiteners))[0].T[: len(rows)]
 
         gaps, means = completed(x)

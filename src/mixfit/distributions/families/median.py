@@ -56,4 +56,8 @@ def weighted_median(
 def _rows_between(start: Array, stop: Array, x: Array, weights: Array) -> tuple[Any, ...]:
     below, found = kernels.rows_between(x, weights, start, stop)
     copies, rows = np.divmod(found, x.shape[1])
-    return below, [(copies, x[0, rows], weights[copies, rows])]
+    values, shares = x[0, rows], weights[copies, rows]
+    if len(found) > _ROWS_TO_SORT:  # then many are tied, and one row can stand for them
+        pairs, places = np.unique(copies + 1j * values, return_inverse=True)
+        copies, values, shares = pairs.real.astype(int), pairs.imag, np.bincount(places, shares)
+    return below, [(copies, values, shares)]

@@ -47,7 +47,7 @@ class LogNormal(Family):
 
     mu = Real(scale="sigma")
     sigma = Positive()
-    _edges = (0.0,)
+    _edges, _portable = (0.0,), True
 
     def to_scipy(self) -> Any:
         return scipy_stats().lognorm(self.sigma, scale=np.exp(self.mu))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -76,22 +76,29 @@ class Laplace(Family):
         return step.revisit(lambda x, w, _: function(x, w))
 
 
+class Extremes(NamedTuple):
+    least: Array
+    greatest: Array
+
+    def __add__(self, other: Any) -> "Extremes":
+        return Extremes(np.minimum(self[0], other[0]), np.maximum(self[1], other[1]))
+
+
 class Bounded(Family):
     """A family estimated from the least and the greatest row that has weight."""
 
-    _columnwise = False
+    _columnwise, _portable = False, True
 
     def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
-        return kernels.row_sums(weights), [kernels.extremes(features, weights)]
+        return kernels.row_sums(weights), Extremes(*kernels.extremes(features, weights))
 
     def _extremes(
         self, statistics: Statistics, step: Step, low: str, high: str
     ) -> tuple[Array, Array]:
         ends = []
-        for name, extreme, side in [(low, np.min, 0), (high, np.max, 1)]:
+        for name, extreme, own in zip((low, high), (np.min, np.max), statistics[1], strict=True):
             count = step.constraints.shared.get(name, 1)
-            by_block = np.array([block[side] for block in statistics[1]])
-            tied = extreme(by_block.reshape(len(by_block) * count, -1), axis=0)
+            tied = extreme(own.reshape(count, -1), axis=0)
             ends.append(step.settle(name, np.tile(tied, count)[:, None]))
         return ends[0], ends[1]
 

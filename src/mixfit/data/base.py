@@ -1,0 +1,112 @@
+"""Weighted rows, wherever they lie. Each kind says who maps its blocks, and the rest follows."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+
+import numpy as np
+
+from ..kernels import Array, to_host
+from .blocks import Block, Columns
+from .form import Form
+from .resolution import Resolution
+from .summaries import Levels
+
+if TYPE_CHECKING:
+    from .rows import Rows
+
+Derived = TypeVar("Derived")
+
+_GLIMPSE = 512  # rows
+
+
+class Data:
+    """`n` rows of `d` columns, with positive weights that add up to `total`.
+
+    `unit` is the weight of one observation, against which a component's rows are counted.
+    A *position* counts the rows in use, from 0 to n.
+    """
+
+    in_memory: ClassVar[bool] = False  # whether all rows are in this process' main memory
+    on_device = False
+    _LEVELS_AT_ONCE: ClassVar[int] = 16  # columns, so that a wide table takes few passes
+
+    def __init__(self, n: int, d: int, form: Form, total: float, unit: float) -> None:
+        self.n, self.d, self.form, self.total, self.unit = n, d, form, total, unit
+        self._derived: dict[object, Any] = {}
+
+    def map(self, function: Callable[[Block], Any], width: int, threads: int) -> Any:
+        """The sum of `function(block)` over blocks with room for `width` more numbers a row."""
+        raise NotImplementedError
+
+    def scan(self, function: Callable[[Block], Any]) -> Any:
+        """`map`, for light work that involves no model."""
+        return self.map(function, 0, 1)
+
+    def merged(self) -> Self:
+        """The same data, with each repeated row once if that pays."""
+        return self
+
+    @property
+    def unit_scale(self) -> float:
+        """Tolerances shrink by this, so that tiny weights do not end a fit early."""
+        return min(self.total / self.n, 1.0)
+
+    def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:
+        """Something computed from the rows, once for all the fits to them."""
+        if key not in self._derived:
+            self._derived[key] = compute()
+        return cast(Derived, self._derived[key])
+
+    # A few rows, brought into memory
+
+    def pick(self, choose: Callable[[Block], Array]) -> tuple["Rows", Array]:
+        """The rows at the places that `choose` gives in each block, and their positions."""
+        from .rows import Rows
+
+        pieces = self.scan(lambda block: [block.copy_out(choose(block))])
+        x, weights, numbers, positions, *labels = map(np.concatenate, zip(*pieces, strict=True))
+        form = self.form._replace(numbers=numbers, labels=labels[0] if labels else None)
+        return Rows(x, form, weights=weights), positions
+
+    def take(self, positions: Array) -> "Rows":
+        """The rows at some ascending positions."""
+        return self.pick(lambda block: block.places(positions))[0]
+
+    @cached_property
+    def glimpse(self) -> "Rows":
+        """Evenly spaced rows."""
+        return self.take(np.arange(0, self.n, -(-self.n // _GLIMPSE)))
+
+    # Summaries
+
+    def count_distinct(self, enough: int) -> int:
+        """The number of distinct rows, or `enough` as soon as that many are seen."""
+        if (found := self.glimpse.count_distinct(enough)) == enough:
+            return found
+
+        def distinct(block: Block) -> Any:
+            x = np.nan_to_num(to_host(block.columns(range(block.d))), nan=np.inf)
+            return np.sort(np.unique(x[:, : block.n], axis=1, return_index=True)[1][:enough])
+
+        return self.pick(distinct)[0].count_distinct(enough)
+
+    def levels(self, column: int) -> Levels:
+        first = column - column % self._LEVELS_AT_ONCE
+        group = range(first, min(first + self._LEVELS_AT_ONCE, self.d))
+
+        def count(block: Block) -> tuple[Levels, ...]:
+            x = to_host(block.columns(group))[:, : block.n]
+            return tuple(Levels.of(values, block.sample_weights) for values in x)
+
+        levels: Levels = self.derived(("levels", first), lambda: self.scan(count))[column - first]
+        return levels
+
+    def resolution(self, columns: Columns) -> Resolution:
+        def measure() -> Resolution:
+            sample = self.glimpse.values(columns)
+            if self.form.fillers is not None:
+                sample = np.where(np.isnan(sample), self.form.fillers[list(columns), None], sample)
+            return Resolution(sample)
+
+        return self.derived(("resolution", columns), measure)

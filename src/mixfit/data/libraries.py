@@ -1,0 +1,40 @@
+"""Telling whose array something is, without importing any library that the user has not."""
+
+import sys
+from typing import Any
+
+import array_api_compat as compat
+import numpy as np
+
+from ..kernels import DeviceArray
+
+
+def is_dask(x: Any) -> bool:
+    dask = sys.modules.get("dask")
+    return dask is not None and not isinstance(x, np.ndarray) and dask.is_dask_collection(x)
+
+
+def _is_writable_tensor(x: Any) -> bool:
+    if isinstance(x, np.ndarray | np.generic | list | tuple | int | float):
+        return False
+    return compat.is_array_api_obj(x) and compat.is_writeable_array(x) and not is_dask(x)
+
+
+def _in_main_memory(x: Any) -> bool:
+    """Where NumPy can see it, the compiled kernels are much the faster."""
+    return bool(compat.is_torch_array(x) and x.is_cpu and x.dtype.itemsize != 2)
+
+
+def unwrapped(x: Any) -> Any:
+    """A tensor as a NumPy view if it is in main memory, else as a `DeviceArray`."""
+    if not _is_writable_tensor(x):
+        return x
+    x = x.detach() if compat.is_torch_array(x) else x
+    return x.numpy() if _in_main_memory(x) else DeviceArray(x, compat.array_namespace(x))
+
+
+def in_kind(result: Any, x: Any) -> Any:
+    """A result for the rows of `x`, in the library and on the device of `x`."""
+    if isinstance(result, DeviceArray):
+        return result.native
+    return compat.array_namespace(x).asarray(result) if _is_writable_tensor(x) else result

@@ -1,0 +1,160 @@
+"""Rows in a Dask collection. A pass sends out its function, and only statistics come back."""
+
+import copy
+import pickle
+from collections.abc import Callable
+from functools import reduce
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import cloudpickle
+import dask
+import dask.array
+import numpy as np
+
+from ..kernels import Array
+from ..numerics import numerics
+from .base import Data
+from .blocks import Block
+from .form import Form, column_maxima
+from .rows import Rows
+from .threads import add
+
+_FAN_IN = 32  # results that one task adds up
+_LOCAL_BYTES = 2**28  # of partitions that are worth holding when there is no cluster
+
+
+class Partitions(Data):
+    """`read(partition, its weights, the number of its first row)` makes each one's `Rows`."""
+
+    def __init__(self, x: Any, sample_weight: Any, read: Callable[[Any, Any, int], Rows]) -> None:
+        parts, lengths = _by_rows(x)
+        if not sum(lengths):
+            raise ValueError("x is empty")
+        weights = [None] * len(parts) if sample_weight is None else _aligned(sample_weight, lengths)
+        inputs = zip(parts, weights, accumulate(lengths, initial=0), lengths, strict=False)
+        parts = [_task(read, *arguments) for *arguments, length in inputs if length]
+        if 8 * sum(lengths) * (x.shape[1] if x.ndim > 1 else 1) < _room():
+            parts = list(dask.persist(*parts))
+        surveys = dask.compute(*(_task(Survey.of, part) for part in parts))
+        offsets = accumulate((survey.n for survey in surveys), initial=0)
+        self._parts = [(p, at) for p, at, s in zip(parts, offsets, surveys, strict=False) if s.n]
+        whole = reduce(add, surveys)
+        form = whole.form._replace(fillers=whole.maxima) if whole.incomplete else whole.form
+        super().__init__(whole.n, len(whole.maxima), form, whole.total, whole.unit)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pass's function can reach this object, but has no use for it on a worker."""
+        return type(None), ()
+
+    def map(self, function: Callable[[Block], Any], width: int, threads: int) -> Any:
+        work = _task(bytes, cloudpickle.dumps((function, width)))  # one copy for all the tasks
+        sums = [_task(_map_partition, work, part, offset) for part, offset in self._parts]
+        while len(sums) > _FAN_IN:  # always the same tree, so that no bit depends on the workers
+            sums = [_task(_total, *sums[i : i + _FAN_IN]) for i in range(0, len(sums), _FAN_IN)]
+        return _total(*dask.compute(*sums, optimize_graph=False))
+
+
+def _task(function: Callable[..., Any], *arguments: Any) -> Any:
+    return dask.delayed(function, pure=False, traverse=False)(*arguments)
+
+
+@numerics()
+def _map_partition(work: bytes, rows: Rows, offset: int) -> Any:
+    function, width = pickle.loads(work)
+    own = Rows(rows.x, rows.form, rows.index, rows.weights, rows.unit, keep=False, offset=offset)
+    return own.map(function, width, threads=1)
+
+
+def _total(*sums: Any) -> Any:
+    """`add` joins lists in place, and a task must leave its inputs alone."""
+    return reduce(add, sums[1:], copy.deepcopy(sums[0]))
+
+
+class Survey(NamedTuple):
+    """What a fit must know of the rows before its first pass."""
+
+    n: int
+    total: float
+    unit: float
+    maxima: Array
+    form: Form
+    incomplete: bool
+
+    @staticmethod
+    def of(rows: Rows) -> "Survey":
+        form, maxima = rows.form._replace(numbers=0), column_maxima(rows.x, rows.index)
+        return Survey(rows.n, rows.total, rows.unit, maxima, form, not form.complete)
+
+    def __add__(self, other: Any) -> "Survey":
+        ours, theirs = self.form.levels, other.form.levels
+        levels = {j: sorted({*ours.get(j, ()), *theirs.get(j, ())}) for j in {*ours, *theirs}}
+        return Survey(
+            self.n + other.n,
+            self.total + other.total,
+            min(self.unit, other.unit),
+            np.fmax(self.maxima, other.maxima),
+            self.form._replace(gaps=self.form.gaps | other.form.gaps, levels=levels),
+            self.incomplete or other.incomplete,
+        )
+
+
+def _whole_rows(x: Any) -> Any:
+    if not isinstance(x, dask.array.Array):
+        return x
+    if x.ndim not in (1, 2):
+        raise ValueError(f"x must have shape (n,) or (n, d), a row an observation, not {x.shape}")
+    return x.rechunk({1: -1}) if x.numblocks[1:] > (1,) else x
+
+
+def _by_rows(x: Any) -> tuple[list[Any], tuple[int, ...]]:
+    """Each partition, and its number of rows."""
+    x = _whole_rows(x)
+    parts = x.to_delayed()
+    if isinstance(x, dask.array.Array):
+        parts = list(parts.ravel())
+        if not np.isnan(x.shape[0]):
+            return parts, x.chunks[0]
+    return parts, dask.compute(*(_task(len, part) for part in parts))
+
+
+def _aligned(sample_weight: Any, lengths: tuple[int, ...]) -> list[Any]:
+    """The weights, in partitions of these lengths."""
+    if hasattr(sample_weight, "to_dask_array"):
+        sample_weight = sample_weight.to_dask_array()
+    weights = dask.array.asarray(sample_weight)
+    weights = weights[:].copy().compute_chunk_sizes() if np.isnan(weights.shape).any() else weights
+    if weights.shape != (sum(lengths),):
+        raise ValueError(
+            f"sample_weight must have shape ({sum(lengths)},), one a row, not {weights.shape}"
+        )
+    return list(weights.rechunk((lengths,)).to_delayed())
+
+
+def _room() -> float:
+    """The bytes of partitions that may be held between passes. Beyond, each pass reads them."""
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if not hasattr(client, "scheduler_info"):
+        return _LOCAL_BYTES
+    workers = client.scheduler_info(n_workers=-1)["workers"].values()  # type: ignore[union-attr]
+    return float(sum(worker["memory_limit"] or np.inf for worker in workers) / 4)
+
+
+def lazily(function: Callable[[Any], Array], x: Any, shape: tuple[int, ...], dtype: type) -> Any:
+    """A collection like `x` of `function(partition)`, which gives this shape for each row."""
+    empty: Array = np.empty((0, *shape), dtype)
+
+    def each(partition: Any) -> Array:
+        return function(partition) if len(partition) else empty
+
+    def indexed(partition: Any) -> Any:
+        import pandas
+
+        return (pandas.DataFrame if shape else pandas.Series)(each(partition), partition.index)
+
+    x = _whole_rows(x)
+    if not isinstance(x, dask.array.Array):
+        return x.map_partitions(indexed, meta=indexed(x._meta))
+    chunks = (x.chunks[0], *((size,) for size in shape))
+    dropped, added = [1] * (x.ndim - 1 > len(shape)), [1] * (x.ndim - 1 < len(shape))
+    return x.map_blocks(each, chunks=chunks, drop_axis=dropped, new_axis=added or None, meta=empty)

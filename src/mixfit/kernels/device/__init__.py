@@ -1,0 +1,1 @@
+"""Kernels for arrays that lie on a GPU, through the array API."""

@@ -1,0 +1,109 @@
+"""The portable form of each kernel that has one. Its compiled namesake says what it computes.
+
+Whatever has an entry for each row stays on the device, and sums over rows come to the host.
+"""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..jit import Array
+from ..linear import LOG_ZERO
+from ..special import log_risings
+from ..student import THIN_TAIL, df_sums
+from . import quadratic
+from .array import to_host
+
+full_distances = diagonal_distances = quadratic.distances
+full_moments = partial(quadratic.moments, full=True)
+diagonal_moments = partial(quadratic.moments, full=False)
+
+
+def empty_like(matrix: Any, height: int) -> Any:
+    return np.empty((height, matrix.shape[1]), like=matrix)
+
+
+def transpose(rows: Any, length: int) -> tuple[Any, Any]:
+    out = np.empty((rows.shape[1], length), like=rows)
+    out[:, : len(rows)], out[:, len(rows) :] = rows.T, rows[-1:].T
+    return out, np.isfinite(out).all()
+
+
+def row_sums(weights: Any) -> Any:
+    return to_host(weights.sum(axis=1, keepdims=True))
+
+
+def weighted_sums(weights: Any, features: Any) -> Any:
+    return to_host(weights @ features.T)
+
+
+def affine(slopes: Array, intercepts: Array, features: Any, base: Any, out: Any) -> None:
+    values = slopes @ features + intercepts[:, None] + base
+    out[...] = np.where(values > LOG_ZERO / 2, values, -np.inf)
+
+
+def normalize(densities: Any, mixing: Array, weights: Any, out: Any) -> tuple[Array, ...]:
+    joint = densities.reshape(-1, *out.shape)
+    joint += np.log(mixing).T[:, :, None]
+    peak = joint.max(axis=0)
+    joint -= np.where(peak > -np.inf, peak, 0.0)
+    np.exp(joint, out=joint)
+    mass = np.maximum(joint.sum(axis=0), 1.0)
+    joint *= weights / mass
+    out[...] = peak + (log_mass := np.log(mass))
+    sums = joint.sum(axis=2).T, np.where(weights > 0, weights * out, 0.0), -weights * log_mass
+    return to_host(sums[0]), *(to_host(terms.sum(axis=1)) for terms in sums[1:])
+
+
+def weigh(responsibilities: Any, weights: Any) -> Any:
+    shares = responsibilities.reshape(-1, *weights.shape)
+    shares *= weights
+    return to_host(shares.sum(axis=2).T)
+
+
+def t_log_density(distances: Any, tails: Array, d: int, offsets: Array, out: Any) -> None:
+    tails = np.maximum(tails, 1e-100)
+    offsets = offsets + log_risings(0.5 / tails, np.full(len(tails), d / 2))
+    out[...] = offsets[:, None] - (1 / tails + d)[:, None] / 2 * np.log1p(
+        tails[:, None] * distances
+    )
+
+
+def t_weights(distances: Any, tails: Array, d: int, weights: Any) -> tuple[Any, Array]:
+    tail, probe = tails[:, None], np.maximum(tails, THIN_TAIL)[:, None]
+    distances = np.minimum(distances, 1e300)
+    excess = probe * (d - distances) / (1 + probe * distances)
+    terms = 1.0, excess + np.log1p(probe * distances) - np.log1p(probe * d), excess * excess
+    sums = np.hstack([row_sums(weights * term) for term in terms])
+    return weights * (1 + tail * d) / (1 + tail * distances), df_sums(sums, tails, d)
+
+
+def extremes(x: Any, weights: Any) -> tuple[Array, Array]:
+    lows, highs = (np.where(weights > 0, x, end) for end in (np.inf, -np.inf))
+    return to_host(lows.min(axis=1)), to_host(highs.max(axis=1))
+
+
+def lowest(values: Any, count: int) -> tuple[Array, Array]:
+    positions = np.argsort(values)[: min(count, len(values))]
+    return to_host(values[positions]), to_host(positions)
+
+
+def find_levels(x: Any, levels: Array, labels: Array, codes: Any) -> None:
+    places = np.minimum(np.searchsorted(levels, x.reshape(-1)), len(levels) - 1)
+    nearest, found = (np.asarray(a, like=x)[places].reshape(*x.shape) for a in (levels, labels))
+    codes[...] = np.where(nearest == x, found, labels.max() + 1)
+
+
+def look_up(tables: Array, codes: Any, out: Any) -> None:
+    by_column = zip(np.asarray(tables.swapaxes(0, 1), like=codes), codes, strict=True)
+    out[...] = sum(table[:, own] for table, own in by_column)
+
+
+def tally(weights: Any, codes: Any, n_levels: int) -> Array:
+    return np.dstack([weighted_sums(weights, codes == level) for level in range(n_levels)])
+
+
+def require(required: Array, flags: Any, out: Any) -> None:
+    if required.any():
+        np.copyto(out, -np.inf, where=(required * 1.0) @ ~flags > 0)
