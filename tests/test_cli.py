@@ -10,6 +10,8 @@ import pytest
 
 import mixfit as mf
 from mixfit.cli import main
+from mixfit.cli.columns import for_model
+from mixfit.cli.reading import Hints, Sheet
 
 X = mf.datasets.faithful().x
 ROWS = [f"{a},{b:g}" for a, b in X]
@@ -32,10 +34,16 @@ def run(tmp_path, monkeypatch, capsys):
     return call
 
 
-def parquet():
+def parquet(**columns):
     buffer = io.BytesIO()
-    pyarrow.parquet.write_table(pa.table({"eruptions": X[:, 0], "waiting": X[:, 1]}), buffer)
+    pyarrow.parquet.write_table(pa.table(columns), buffer)
     return buffer.getvalue()
+
+
+def labels(outcome):
+    status, out, err = outcome
+    assert status == 0, err
+    return [int(line.split(",")[0]) for line in out.splitlines()[1:]]
 
 
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -53,7 +61,7 @@ AS_SAVED = {
     "row numbers and text": "\n".join(
         ["id,eruptions,waiting,note", *(f'{i},{row},"a, b"' for i, row in enumerate(ROWS))]
     ),
-    "parquet": parquet(),
+    "parquet": parquet(eruptions=X[:, 0], waiting=X[:, 1]),
 }
 
 
@@ -61,6 +69,8 @@ AS_SAVED = {
 def test_files_as_people_save_them(name, run):
     status, out, err = run("fit", "data.csv", "-k", "2", data=AS_SAVED[name])
     assert (status, EXPECTED in out, "272 observations" in out) == (0, True, True), err
+    assert ("skipping lines 1 to 3" in err) == (name == "titles")
+    assert ("no header" in err) == ("no header" in name)
     assert ("durée" in err) == (name == "windows")
 
 
@@ -82,11 +92,6 @@ def test_with_no_options_it_chooses_k_and_says_what_it_used(run):
             "line 3: 'fifty' in column 'waiting' is not a number",
         ),
         ([], CLEAN.replace("1.8,54", "1.8", 1), "line 3: 1 cells, but the table has 2"),
-        (
-            [],
-            "eruptions\n" + "\n".join(f"{a:.2f}".replace(".", ",") for a in X[:, 0]),
-            "decimal commas",
-        ),
         ([], "", "is empty"),
         ([], CLEAN + "948.677,19284", "total of the others"),
         (["--columns", "wait"], CLEAN, "no column 'wait'"),
@@ -94,8 +99,14 @@ def test_with_no_options_it_chooses_k_and_says_what_it_used(run):
         (["--family", "poisson"], CLEAN, "impossible"),
         (["--out", "data.csv"], CLEAN, "it is the data"),
         (["--nonsense"], CLEAN, "No such option"),
+        (["-k", "3..1"], CLEAN, "-k takes"),
+        (["--plot", "fit.pgf"], CLEAN, "--plot must end in"),
+        (["--plot", "fit"], CLEAN, "--plot must end in"),
+        (["--plot", "fit.png", "--out", "./fit.png"], CLEAN, "give each its own file"),
+        (["--decimal", "x"], CLEAN, "--decimal takes"),
+        (["--weights", "w"], "a,w\n1.5,1\n\n2.5,\n", "line 4: the weight in column 'w' is empty"),
     ],
-    ids=range(10),
+    ids=lambda value: value if isinstance(value, str) and len(value) < 50 else "",
 )
 def test_an_error_is_one_line(arguments, data, message, run):
     status, out, err = run("fit", "data.csv", *arguments, data=data)
@@ -124,6 +135,59 @@ def test_weights(run):
         "-1989.9459"
         in run("fit", "data.csv", "--weights", "days", "--family", "poisson", data=data)[1]
     )
+
+
+@pytest.mark.parametrize("gap", [",", '"",""', "NA,NA"])
+def test_predict_prints_a_row_for_each_row(gap, run):
+    run("fit", "data.csv", "-k", "2", "--out", "model.json")
+    data = f"eruptions,waiting\n{gap}\n2,50\n\n{gap}\n5,90\n{gap}\n\n"
+    assert labels(run("predict", "model.json", "data.csv", data=data)) == [1, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("gap", ["", '""'])
+def test_predict_keeps_the_gaps_of_one_column(gap, run):
+    run("fit", "data.csv", "-k", "2", "--columns", "waiting", "--out", "model.json")
+    data = f"waiting\n50\n{gap}\n50\n"
+    assert labels(run("predict", "model.json", "data.csv", data=data)) == [0, 1, 0]
+
+
+def test_a_model_from_a_file_with_no_header_goes_by_position(run):
+    run("fit", "data.csv", "-k", "2", "--out", "model.json", data=AS_SAVED["no header"])
+    expected = mf.load("model.json").predict(X).tolist()
+    assert labels(run("predict", "model.json", "data.csv")) == expected
+    wider = AS_SAVED["row numbers and text"]
+    assert "no names to match" in run("predict", "model.json", "data.csv", data=wider)[2]
+
+
+def test_predict_reads_what_sample_prints(run):
+    kinds = ["-x", "+y", "NA"]
+    person = {"=size": mf.Normal(0, 1), "2019": mf.Categorical([0.3, 0.3, 0.4], kinds)}
+    mf.save(model := mf.Mixture([mf.Product(person)]), "model.json")
+    printed = run("sample", "model.json", "-n", "30")[1]
+    assert labels(run("predict", "model.json", "data.csv", data=printed)) == [0] * 30
+    table = for_model(Sheet(Path("data.csv"), Hints(), model.columns), model)
+    assert table["2019"].to_pylist() == model.sample(30, 0)[:, 1].tolist()
+
+
+def test_booleans_are_alike_in_csv_and_parquet(run):
+    long = X[:, 0] > 3
+    files = [
+        parquet(waiting=X[:, 1], long=long),
+        "waiting,long\n" + "\n".join(map("{},{}".format, X[:, 1], long)),
+    ]
+    options = ["fit", "data.csv", "-k", "1", "--out", "model.json", "--family"]
+    for fitted, other in (files, files[::-1]):
+        assert "Bernoulli" in run(*options, "auto", data=fitted)[1]
+        assert labels(run("predict", "model.json", "data.csv", data=other)) == [0] * 272
+    assert run(*options, "bernoulli", data=parquet(long=long))[0] == 0
+    assert mf.load("model.json").components[0].p == pytest.approx(long.mean())
+
+
+def test_levels_that_are_partly_numbers(run):
+    options = ["fit", "data.csv", "-k", "1", "--family", "auto"]
+    status, out, err = run(*options, data="children\n" + "3+\n1\n2\n" * 9)
+    assert (status, "p[3+]" in out, "27 observations" in out) == (0, True, True), err
+    assert "line 2: 'l'" in run(*options, data="n,m\nl,1\n" + "1,2\n2,1\n" * 9)[2]
 
 
 def test_text_cannot_become_a_formula(run):

@@ -1,20 +1,20 @@
 """`mixfit fit`, `mixfit predict` and `mixfit sample`."""
 
-import csv
 import re
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import typer
 
 import mixfit as mf
 
-from .reading import Sheet
+from ..extras import require
+from .columns import for_fit, for_model, frequencies
+from .reading import Hints, Sheet
+from .writing import inert, write
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, help="Fit finite mixture models.")
 
@@ -28,10 +28,13 @@ _BY_COLUMN = {
     )
 }
 _FAMILIES = ", ".join([*_JOINT, "auto", *_BY_COLUMN])
+_FIGURES = (".png", ".pdf", ".svg", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
 Header = Annotated[
     bool | None, typer.Option("--header/--no-header", help="Say whether the file has one.")
 ]
+Skip = Annotated[int, typer.Option(min=0, help="Lines to skip at the top of the file.")]
+Decimal = Annotated[str | None, typer.Option(help="The decimal mark: a point or a comma.")]
 
 
 @app.command()
@@ -45,16 +48,21 @@ def fit(
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Save a figure here.")] = None,
     header: Header = None,
+    skip: Skip = 0,
+    decimal: Decimal = None,
     seed: int = 0,
 ) -> None:
     """Fit a mixture to a table, choosing the number of components by BIC."""
-    for target in filter(None, (out, plot)):
-        if not target.parent.is_dir() or (target.exists() and target.samefile(data)):
-            raise ValueError(f"cannot write {target}: it is the data, or its folder does not exist")
-    sizes, sheet, family = _sizes(k), Sheet(data, header), family and family.lower()
+    _check_targets(data, out, plot)
+    sizes, family = _sizes(k), family and family.lower()
+    if family and family not in (*_JOINT, "auto", *_BY_COLUMN):
+        raise ValueError(f"--family must be one of {_FAMILIES}, not {family!r}")
+    sheet = Sheet(data, _hints(header, skip, decimal), columns.split(",") if columns else ())
+    sheet.drop_empty_rows()
     counts = sheet.find(weights) if weights else None
-    table = _chosen_columns(sheet, columns, counts, with_text=family in ("auto", "categorical"))
-    sample_weight = sheet.column(counts, text=False).to_numpy() if counts else None
+    table = for_fit(sheet, columns, counts, family)
+    sample_weight = frequencies(sheet, counts) if counts else None
+    _tell(sheet.notes)
     component, models = _component(family, table), covariance and covariance.split(",")
     if len(sizes) == 1 and covariance != "all" and len(models or ()) < 2:
         result = mf.fit(
@@ -83,24 +91,18 @@ def fit(
 
 
 @app.command()
-def predict(model: Path, data: Path, header: Header = None) -> None:
+def predict(
+    model: Path, data: Path, header: Header = None, skip: Skip = 0, decimal: Decimal = None
+) -> None:
     """Print each row's most probable component, and its probabilities, as CSV."""
-    mixture, sheet = mf.load(model), Sheet(data, header)
+    mixture = mf.load(model)
     mixture = mixture if isinstance(mixture, mf.Mixture) else mf.Mixture([mixture])
-    by_name = mixture.columns and (sheet.has_header or set(mixture.columns) <= set(sheet.names))
-    names = [sheet.find(name) for name in mixture.columns or ()] if by_name else sheet.names
-    if len(names) != (width := mixture.sample(1).size):
-        raise ValueError(
-            f"the model is for {width} columns, but {data} has {len(names)} and no names to match"
-        )
-    is_text = [isinstance(cell, str) for cell in mixture.sample(1).flat]
-    table = pa.table(list(map(sheet.column, names, is_text)), list(mixture.columns or names))
-    shares = mixture.predict_proba(table)
-    rows = (
-        [label, *row]
-        for label, row in zip(shares.argmax(axis=1).tolist(), shares.tolist(), strict=True)
-    )
-    _write(["label", *(f"p{k}" for k in range(shares.shape[1]))], rows)
+    sheet = Sheet(data, _hints(header, skip, decimal), mixture.columns or ())
+    shares = mixture.predict_proba(for_model(sheet, mixture))
+    _tell(sheet.notes)
+    labels = shares.argmax(axis=1).tolist()
+    rows = ([label, *row] for label, row in zip(labels, shares.tolist(), strict=True))
+    write(["label", *(f"p{k}" for k in range(shares.shape[1]))], rows)
 
 
 @app.command()
@@ -111,98 +113,48 @@ def sample(
     distribution = mf.load(model)
     rows = distribution.sample(n, seed).reshape(n, -1)
     names = distribution.columns or [f"column{j + 1}" for j in range(rows.shape[1])]
-    _write(names, (map(_inert, row) for row in rows.tolist()))
+    write(names, (map(inert, row) for row in rows.tolist()))
+
+
+def _check_targets(data: Path, out: Path | None, plot: Path | None) -> None:
+    """Before the fit, which may be long."""
+    for target in filter(None, (out, plot)):
+        if target.is_dir() or not target.parent.is_dir():
+            raise ValueError(f"cannot write {target}: name a file in a folder that exists")
+        if target.exists() and target.samefile(data):
+            raise ValueError(f"cannot write {target}: it is the data")
+    if out and plot and out.resolve() == plot.resolve():
+        raise ValueError(f"--out and --plot are both {out}; give each its own file")
+    if plot and plot.suffix.lower() not in _FIGURES:
+        raise ValueError(f"--plot must end in one of {', '.join(_FIGURES)}, unlike {plot}")
+    if plot:
+        require("matplotlib", "plot")
+
+
+def _hints(header: bool | None, skip: int, decimal: str | None) -> Hints:
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"--decimal takes '.' or ',', not {decimal!r}")
+    return Hints(header, skip, decimal)
 
 
 def _sizes(k: str) -> range:
-    if (match := re.fullmatch(r"(\d{1,4})(?:\.\.(\d{1,4}))?", k)) is None:
-        raise ValueError(f"-k takes a number or a range such as 1..6, not {k!r}")
-    return range(int(match[1]), int(match[2] or match[1]) + 1)
-
-
-def _chosen_columns(sheet: Sheet, wanted: str | None, weights: str | None, with_text: bool) -> Any:
-    if wanted:
-        names = (
-            [wanted] if wanted in sheet.names else [sheet.find(name) for name in wanted.split(",")]
-        )
-        used, left = (
-            {name: sheet.column(name) for name in names},
-            dict.fromkeys(sheet.names, "not asked for"),
-        )
-    else:
-        every = {name: sheet.column(name) for name in sheet.names if name != weights}
-        left = {
-            name: _reason_to_leave(cells, with_text, bool(weights)) for name, cells in every.items()
-        }
-        used = {name: cells for name, cells in every.items() if not left[name]}
-    unused = ", ".join(
-        f"{name} ({why})" for name, why in left.items() if name not in used and name != weights
-    )
-    if not used:
-        raise ValueError(f"no column to fit among {unused}; name some with --columns")
-    numbers = [cells.cast(pa.float64()).to_numpy() for cells in used.values() if _is_number(cells)]
-    if numbers and all(
-        len(c) > 5 and c[-1] and np.isclose(np.nansum(c[:-1]), c[-1], 1e-3, 0) for c in numbers
-    ):
-        raise ValueError(f"the last row of {sheet.path} is the total of the others; remove it")
-    print(f"using {', '.join(used)}" + f"; leaving {unused}" * bool(unused), file=sys.stderr)
-    return pa.table(used)
-
-
-def _is_number(cells: Any) -> bool:
-    return any(
-        test(cells.type)
-        for test in (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
-    )
-
-
-def _reason_to_leave(cells: Any, with_text: bool, weighted: bool) -> str:
-    text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
-    if not _is_number(cells) and not (
-        with_text
-        and (text or pa.types.is_boolean(cells.type) or pa.types.is_dictionary(cells.type))
-    ):
-        return "text" if text else "not numbers"
-    if (distinct := len(cells.drop_null().unique())) < 2:
-        return "constant" if distinct else "empty"
-    if text:
-        return "an identifier" * (distinct > max(20, len(cells) / 2))
-    counting = (
-        _is_number(cells)
-        and len(cells) > 5
-        and pc.all(pc.equal(pc.pairwise_diff(cells.combine_chunks()), 1)).as_py()
-    )
-    return "a row number" * bool(counting and not weighted)
+    match = re.fullmatch(r"(\d{1,4})(?:\.\.(\d{1,4}))?", k)
+    sizes = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+    if not sizes or not sizes[0]:
+        raise ValueError(f"-k takes a number from 1, or a range such as 1..6, not {k!r}")
+    return sizes
 
 
 def _component(family: str | None, table: Any) -> mf.Distribution:
-    family = family or ("normal" if all(map(_is_number, table.columns)) else "auto")
+    family = family or ("normal" if all(map(pa.types.is_floating, table.schema.types)) else "auto")
     if family in _JOINT:
         return _JOINT[family][table.num_columns > 1]()
     if family in _BY_COLUMN:
         one = _BY_COLUMN[family]()
         return one if table.num_columns == 1 else mf.Product([one] * table.num_columns)
-    if family != "auto":
-        raise ValueError(f"--family must be one of {_FAMILIES}, not {family!r}")
     return mf.Product()
 
 
-def _inert(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    return (
-        "'" + cell
-        if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        else cell
-    )
-
-
-def _write(names: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    csv.writer(
-        sys.stdout,
-        lineterminator="\n",
-        quoting=csv.QUOTE_MINIMAL
-        if all(map(str.isidentifier, names := list(names)))
-        else csv.QUOTE_ALL,
-    ).writerow(map(_inert, names))
-    writer.writerows(rows)
+def _tell(notes: list[str]) -> None:
+    for note in notes:
+        print(note, file=sys.stderr)

@@ -1,229 +1,201 @@
-"""Tables from the files that people have: CSV in any dialect and encoding, TSV and Parquet."""
+"""A file as a table of named columns, whose faults are told by line."""
 
-import csv
-import io
-import tempfile
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import charset_normalizer
-import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
-_MISSING = ["", "na", "n/a", "nan", "null", "#n/a"]
-_NUMBER = r"^[-+]?(\d+[{0}]?\d*|[{0}]\d+)([eE][-+]?\d+)?$"
-_HEAD = 200  # rows that decide where the table begins
+from . import numbers
+from .dialect import Text, read_text, with_decimal_commas_whole
+from .layout import Shape, locate
+
+_BATCH = 512  # rows; more would outlive the garbage collector's youngest generation
+_SAMPLE = 10_000  # rows that show a file's decimal marks
+
+
+class Hints(NamedTuple):
+    """What the user says of a file, where it would be in doubt."""
+
+    header: bool | None = None
+    skip: int = 0
+    decimal: str | None = None
 
 
 class Sheet:
-    """A file's columns. Text is turned into numbers only for the columns that are asked for."""
+    """A file's columns. Text is turned into numbers only for the columns that are asked for.
 
-    def __init__(self, path: Path, header: bool | None) -> None:
-        self.path, content = path, path.read_bytes()
-        self._source: Source | None = None
-        if content.startswith(b"PAR1"):
-            self._table, self.has_header = (
-                pyarrow.parquet.read_table(pa.BufferReader(content)),
-                True,
-            )
+    `indexes` are the columns that a data frame's index was saved to, and `notes` say what was
+    assumed about the file.
+    """
+
+    def __init__(self, path: Path, hints: Hints, expected: Collection[str] = ()) -> None:
+        self.path, self._decimal, content = path, hints.decimal, path.read_bytes()
+        self.is_typed, self.has_header = content.startswith(b"PAR1"), True
+        self.notes: list[str] = []
+        self._delimiter: str | None = None
+        if self.is_typed:
+            self._read_parquet(content)
         else:
-            self._source = _locate(_decode(content, path), header, path)
-            self._table, self.has_header = _cells(self._source, path), self._source.has_header
-        self.names: list[str] = self._table.column_names
+            self._read_csv(content, hints, expected)
         if not self._table.num_rows:
             raise ValueError(f"{path} has no rows of data")
 
-    def find(self, name: str) -> str:
+    def _read_parquet(self, content: bytes) -> None:
+        try:
+            table = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(f"{self.path} cannot be read as Parquet: {error}") from None
+        self.names: list[str] = _distinct(table.column_names, str(self.path))
+        saved = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        self.indexes = {n for n in self.names if n in saved or n.startswith("__index_level_")}
+        self._table = pa.table(list(map(_plainly_typed, table.columns)), self.names)
+        self._places = np.arange(1, table.num_rows + 1)
+
+    def _read_csv(self, content: bytes, hints: Hints, expected: Collection[str]) -> None:
+        text = read_text(self.path, content, hints.skip)
+        text = with_decimal_commas_whole(text, hints.skip, hints.decimal)
+        if not (head := text.head(hints.skip)):
+            raise ValueError(f"{self.path} has no rows of data")
+        shape = Shape(head)
+        layout = locate(text, head, shape, hints.header, expected)
+        self.has_header, given = layout.names is not None, layout.names or [""] * shape.width
+        self.names = [name or f"column{j + 1}" for j, name in enumerate(given)]
+        _distinct(self.names, f"{self.path}, line {layout.skipped}")
+        self.indexes = {name for name in self.names if re.fullmatch(r"Unnamed: 0(\.\d+)?", name)}
+        self.indexes |= {self.names[0]} if self.has_header and not given[0] else set()
+        if head[0].line <= layout.titles:
+            lines = f"lines 1 to {layout.titles}" if layout.titles > 1 else "line 1"
+            self.notes.append(f"skipping {lines}, above the table")
+        if not self.has_header and hints.header is None:
+            self.notes.append("found no header, so the first row is data")
+        self._places, columns = _cells(text, max(layout.skipped, hints.skip), len(given))
+        self._table = pa.table(columns, self.names)
+        self._delimiter = text.delimiter if len(given) > 1 or text.delimiter == ";" else None
+
+    def drop_empty_rows(self) -> None:
+        filled = np.zeros(len(self._places), bool)
+        for cells in self._table.columns:
+            filled |= (cells.is_valid() if self.is_typed else pc.not_equal(cells, "")).to_numpy()
+        if not filled.any():
+            raise ValueError(f"{self.path} has no rows of data")
+        self._table, self._places = self._table.filter(filled), self._places[filled]
+
+    def find(self, *spellings: str) -> str:
         """The column of that name, in any letter case if that leaves no doubt."""
-        alike = [own for own in self.names if own.casefold() == name.strip().casefold()]
-        if name not in self.names and len(alike) != 1:
-            raise ValueError(f"{self.path} has no column {name!r}; it has {', '.join(self.names)}")
-        return name if name in self.names else alike[0]
+        for name in spellings:
+            alike = [own for own in self.names if own.casefold() == name.strip().casefold()]
+            if name in self.names or len(alike) == 1:
+                return name if name in self.names else alike[0]
+        known = ", ".join(self.names)
+        raise ValueError(f"{self.path} has no column {spellings[0]!r}; it has {known}")
 
-    def column(self, name: str, text: bool | None = None) -> Any:
-        """Numbers if most cells are numbers, unless `text` says which is wanted."""
+    def column(self, name: str) -> Any:
+        """Booleans, numbers or text, by what most of its cells are."""
+        if self.is_typed:
+            return self._table[name]
+        cells = self.text(name)
+        if (flags := _as_booleans(cells)) is not None:
+            return flags
+        return self._parsed(name, cells) if numbers.mostly_amounts(cells) else cells
+
+    def numbers(self, name: str) -> Any:
+        if not pa.types.is_string((cells := self._table[name]).type):
+            return self._cast(name, pa.float64())
+        flags = _as_booleans(cells := self.text(name))
+        return self._parsed(name, cells) if flags is None else flags.cast(pa.float64())
+
+    def text(self, name: str, levels: Mapping[str, str] | None = None) -> Any:
+        """`levels` maps spellings to the text that they stand for, even a spelling such as NA."""
+        cells = self._cast(name, pa.string())
+        missing = pc.is_in(pc.ascii_lower(cells), pa.array(numbers.MISSING))
+        nulled = cells if self.is_typed else pc.if_else(missing, None, cells)
+        if not levels:
+            return nulled
+        known = pc.index_in(cells, pa.array(list(levels)))
+        return pc.coalesce(pc.take(pa.array(list(levels.values())), known), nulled)
+
+    def last_words(self) -> list[str]:
+        """The cells of the last row that are text."""
+        last = (cells[-1] for cells in self._table.columns if pa.types.is_string(cells.type))
+        return [cell.as_py() for cell in last if cell.is_valid]
+
+    def fault(self, row: int, message: str) -> ValueError:
+        place = f"{'row' if self.is_typed else 'line'} {self._places[row]}"
+        return ValueError(f"{self.path}, {place}: {message}")
+
+    def _cast(self, name: str, kind: Any) -> Any:
         cells = self._table[name]
-        if self._source is None or text:
-            return cells
-        numeric = pc.match_substring_regex(cells, _NUMBER.format(".,"))
-        if text is None and (pc.mean(numeric).as_py() or 0) < 0.5 and cells.null_count < len(cells):
-            return cells
-        mark = self._decimal_mark()
-        strays = cells.filter(pc.invert(pc.match_substring_regex(cells, _NUMBER.format(mark))))
-        if len(strays):
-            raise self._complaint(
-                name, strays[0].as_py(), f"is not a number with {mark!r} as its decimal mark"
-            )
-        if mark == "," and (grouped := _grouped(cells, self._source.delimiter)):
-            raise self._complaint(
-                name, grouped, "may have a thousands separator; save the file without them"
-            )
-        return pc.cast(pc.replace_substring(cells, ",", "."), pa.float64())
+        try:
+            return cells.cast(kind, safe=False)
+        except pa.ArrowException:
+            raise ValueError(f"{self.path}: column {name!r} holds {cells.type}") from None
 
-    def _decimal_mark(self) -> str:
-        """One for the whole file: the one that more of its first numbers use."""
+    def _parsed(self, name: str, cells: Any) -> Any:
+        try:
+            return numbers.parse(cells, self._decimal, self._delimiter, self._decimal_marks)
+        except numbers.CellError as error:
+            cell = cells[error.row].as_py()
+            raise self.fault(error.row, f"{cell!r} in column {name!r} {error}") from None
 
-        def uses(mark: str) -> int:
-            pattern = rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?$"
-            head = self._table.slice(0, 10_000).columns
-            return sum(
-                pc.sum(pc.match_substring_regex(cells, pattern)).as_py() or 0 for cells in head
-            )
-
-        return "," if uses(",") > uses(".") else "."
-
-    def _complaint(self, name: str, cell: str, fault: str) -> ValueError:
-        assert self._source is not None
-        j, rows = self.names.index(name), _rows(self._source.text, self._source.delimiter)
-        line = next(n for n, row in rows if n > self._source.skipped and row[j : j + 1] == [cell])
-        return ValueError(f"{self.path}, line {line}: {cell!r} in column {name!r} {fault}")
+    def _decimal_marks(self) -> set[str]:
+        texts = (c[:_SAMPLE] for c in self._table.columns if pa.types.is_string(c.type))
+        numeric = (cells for cells in texts if numbers.mostly_amounts(cells))
+        return {mark for cells in numeric for mark, n in numbers.marks_shown(cells).items() if n}
 
 
-def _grouped(cells: Any, delimiter: str) -> str | None:
-    """A cell such as 1,234, if every comma in the column could group thousands."""
-    commas = cells.filter(pc.match_substring(cells, ","))
-    if delimiter == ";" and len(commas) == len(cells) - cells.null_count:
-        return None  # three decimals throughout, in the dialect of decimal commas
-    doubtful = (
-        len(commas) and pc.all(pc.match_substring_regex(commas, r"^-?[1-9]\d{0,2},\d{3}$")).as_py()
-    )
-    return commas[0].as_py() if doubtful else None
+def _distinct(names: list[str], place: str) -> list[str]:
+    if len(set(names)) < len(names):
+        twice = max(names, key=names.count)
+        raise ValueError(f"{place}: two columns are named {twice!r}; rename one")
+    return names
 
 
-class Source(NamedTuple):
-    text: str
-    delimiter: str
-    skipped: int  # lines before the first row of data
-    names: list[str]
-    has_header: bool
+def _plainly_typed(cells: Any) -> Any:
+    """One type for each kind of Parquet column, so that each is treated as it is in CSV."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if pa.types.is_large_string(cells.type) or pa.types.is_string_view(cells.type):
+        return cells.cast(pa.string())
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
+    if not any(test(cells.type) for test in kinds):
+        return cells
+    cells = cells.cast(pa.float64(), safe=False)
+    return pc.if_else(pc.is_nan(cells), None, cells)
 
 
-def _decode(content: bytes, path: Path) -> str:
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0
-    ).best()
-    if match is None or "\0" in str(match):
-        raise ValueError(f"{path} is neither text nor Parquet; save it as CSV")
-    return io.StringIO(str(match).removeprefix("\ufeff"), newline=None).read()
+def _as_booleans(cells: Any) -> Any:
+    if (first := cells.drop_null()[:1].to_pylist()) and first[0].lower() in numbers.BOOLEANS:
+        flags = pc.index_in(pc.ascii_lower(cells), pa.array(numbers.BOOLEANS))
+        if flags.null_count == cells.null_count:
+            return flags.cast(pa.bool_())
+    return None
 
 
-def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with the number of its last line."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter)
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise ValueError(f"line {reader.line_num} cannot be read as CSV: {error}") from None
+def _cells(text: Text, skipped: int, width: int) -> tuple[Any, list[Any]]:
+    """The line of each row, and each column as trimmed text."""
+    lines: list[int] = []
 
+    def rows() -> Iterator[list[str]]:
+        for line, _, cells in text.rows(skipped):
+            if len(cells) != width:
+                filled = [j for j, cell in enumerate(cells) if cell.strip()]
+                if not filled and len(cells) < 2 <= width:
+                    continue  # a blank line is a row only where a row has one cell
+                if filled and not filled[-1] < width <= len(cells):
+                    fault = f"{len(cells)} cells, but the table has {width}; correct or remove it"
+                    raise text.fault(line, fault)
+                cells = cells[:width] if filled else [""] * width
+            lines.append(line)
+            yield cells
 
-def _sniff_delimiter(text: str) -> str:
-    """From a run of lines further down, where no title stands."""
-    lines = [line for line in text[:1_000_000].split("\n")[: _HEAD + 1] if line.strip()]
-    with tempfile.TemporaryDirectory() as folder:
-        sample = Path(folder, "sample.csv")
-        sample.write_text(
-            "\n".join(lines[len(lines) // 2 : max(len(lines) - 1, len(lines) // 2 + 1)]), "utf-8"
-        )
-        for delimiter in ("\t", ";", "|"):  # before the comma, which may be a decimal mark
-            query = "SELECT len(Columns) FROM sniff_csv(?, delim = ?, ignore_errors = true)"
-            if duckdb.execute(query, [str(sample), delimiter]).fetchall()[0][0] > 1:
-                return delimiter
-    return ","
-
-
-def _is_number(cell: str) -> bool:
-    return bool(pc.match_substring_regex(cell, _NUMBER.format(".,")).as_py())
-
-
-def _locate(text: str, header: bool | None, path: Path) -> Source:
-    """Find the first row of the table, below any title, and whether it names the columns."""
-    if not text.strip():
-        raise ValueError(f"{path} is empty")
-    delimiter = _sniff_delimiter(text)
-    head = list(islice(_rows(text, delimiter), _HEAD))
-    if not head:
-        raise ValueError(f"{path} has no rows of data")
-    body = [row for _, row in head[len(head) // 2 :]]
-    width = sorted(map(len, body))[len(body) // 2]
-    filled = [
-        [row[j] for row in body if j < len(row) and row[j].lower() not in _MISSING]
-        for j in range(width)
-    ]
-    numeric = [
-        j
-        for j, cells in enumerate(filled)
-        if 2 * sum(map(_is_number, cells[:20])) > len(cells[:20])
-    ]
-
-    def words(row: list[str]) -> int:
-        return sum(
-            j < len(row) and row[j].lower() not in _MISSING and not _is_number(row[j])
-            for j in numeric
-        )
-
-    def is_data(row: list[str]) -> bool:
-        return len(row) == width and not words(row) and any(_is_number(row[j]) for j in numeric)
-
-    def is_full(row: list[str]) -> bool:
-        return len(row) == width and 2 * sum(map(bool, row)) > sum(map(bool, filled))
-
-    first = (
-        next((i for i, (_, row) in enumerate(head) if is_data(row)), len(head))
-        if numeric
-        else len(head)
-    )
-    titles = [i for i, (_, row) in enumerate(head[: first + 1]) if is_full(row) or i == first] or [
-        0
-    ]
-    line, top = head[titles[0]]
-    if width == 1 and numeric:  # a title looks just like a header, so take the nearest
-        line, top = head[max(first - 1, 0)]
-    if header is None:
-        header = not numeric or words(top) > 0
-        if (header and 2 * words(top) < len(numeric)) or (not header and titles[0] > 0):
-            raise ValueError(
-                f"{path}, line {line}: cannot tell whether this is the header. Say --header or "
-                "--no-header; or if one column has decimal commas, save the file with points"
-            )
-    names = [(header and j < len(top) and top[j]) or f"column{j + 1}" for j in range(width)]
-    if len(set(names)) < width:
-        raise ValueError(
-            f"{path}, line {line}: two columns are named {max(names, key=names.count)!r}"
-        )
-    return Source(text, delimiter, line if header else line - 1, names, header)
-
-
-def _cells(source: Source, path: Path) -> Any:
-    """Every cell as trimmed text, or null. Empty rows are dropped."""
-    body = source.text.split("\n", source.skipped)[source.skipped :] or [""]
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader((body[0] + "\n").encode()),
-            pyarrow.csv.ReadOptions(column_names=source.names),
-            pyarrow.csv.ParseOptions(
-                delimiter=source.delimiter,
-                newlines_in_values=True,
-                invalid_row_handler=lambda row: (
-                    "error" if row.text.strip(f" \t{source.delimiter}") else "skip"
-                ),
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(source.names, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        for line, row in _rows(source.text, source.delimiter):
-            if line > source.skipped and len(row) != len(source.names):
-                raise ValueError(
-                    f"{path}, line {line}: {len(row)} cells, but the table has {len(source.names)}"
-                ) from None
-        raise ValueError(f"{path} cannot be read as CSV: {error}") from None
-    columns = [pc.utf8_trim_whitespace(cells) for cells in table.columns]
-    used = pc.not_equal(pc.binary_join_element_wise(*columns, ""), "")
-    nulled = [pc.if_else(pc.is_in(pc.utf8_lower(c), pa.array(_MISSING)), None, c) for c in columns]
-    return pa.table(nulled, source.names).filter(used)
+    stream, batches = rows(), []
+    while batch := list(islice(stream, _BATCH)):
+        batches.append(pa.array(batch, pa.list_(pa.string(), width)).flatten())
+    every = pc.utf8_trim_whitespace(pa.chunked_array(batches, pa.string()))
+    return np.array(lines), [every.take(np.arange(j, len(every), width)) for j in range(width)]

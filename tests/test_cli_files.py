@@ -1,0 +1,152 @@
+"""What the command makes of a file: the clean table, or a message with the line and cause."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+import mixfit as mf
+from mixfit.cli.columns import for_fit
+from mixfit.cli.reading import Hints, Sheet
+
+X = mf.datasets.faithful().x
+A, B = X.T.tolist()
+CLEAN = {"a": A, "b": B}
+FRAME = pd.DataFrame(CLEAN)
+LARGE = [1000.0 + 37 * (i % 50) for i in range(272)]
+
+
+def lines(top, pattern, *columns):
+    """`pattern` takes a, b, the row's number and then `columns`."""
+    rows = map(pattern.format, A, map(int, B), range(272), *columns)
+    return "\n".join([*filter(None, [top]), *rows]) + "\n"
+
+
+def commas(text):
+    return text.translate({ord("."): ",", ord(","): "."})
+
+
+def with_quotes(*rows, pattern="{0},{1},{3}"):
+    return lines("a,b,note", pattern, ['"big' if i in rows else "x" for i in range(272)])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def call(content, family=None, columns=None, **hints):
+        path = tmp_path / "data"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        sheet = Sheet(path, Hints(**hints))
+        sheet.drop_empty_rows()
+        return for_fit(sheet, columns, None, family).to_pydict()
+
+    return call
+
+
+BODY = lines("", "{},{}")
+UNNAMED = {"column1": A, "column2": B}
+SHUFFLED = np.random.default_rng(0).permutation(272)
+READ = {
+    "three decimals with commas": (commas(lines("a;b", "{:.3f};{}")), CLEAN),
+    "three decimals with tabs": (lines("a\tb", "{:.3f}\t{}"), CLEAN),
+    "semicolons and points": (lines("a;b", "{};{}"), CLEAN),
+    "one column of decimal commas": (commas(lines("a", "{}")), {"a": A}),
+    "grouped with decimals": (lines("a,c", '{0},"{3:,.2f}"', LARGE), {"a": A, "c": LARGE}),
+    "grouped beside points": (lines("a,c", '{0},"{3:,.0f}"', LARGE), {"a": A, "c": LARGE}),
+    "grouped beside commas": (commas(lines("a;c", "{0};{3:,.0f}", LARGE)), {"a": A, "c": LARGE}),
+    "grouped by spaces": (lines("c", "{3:,.1f}", LARGE).replace(",", "\u00a0"), {"c": LARGE}),
+    "bars in the text": (lines("a,b,tags", "{},{},red|blue"), CLEAN),
+    "semicolons in the text": (lines("a,b,note", '{},{},"x; y"'), CLEAN),
+    "semicolons in the text, no header": (lines("", "{},{},x; y"), UNNAMED),
+    "commas in the text": (commas(lines("a;b;note", "{};{};x. y")), CLEAN),
+    "line breaks in the text": (lines("n,a,b,m", '"x\ny, z",{},{},"u,\nv"'), CLEAN),
+    "inches in the text": (lines("a,b,note", '{},{},5" pipe'), CLEAN),
+    "spaces after commas": (lines("a, b, note", '{}, {}, "x, y"'), CLEAN),
+    "a delimiter after each row": (lines("a,b", "{},{},"), CLEAN),
+    "years as names": ("2019,2020\n" + BODY, {"2019": A, "2020": B}),
+    "years after a name": (lines("country,2019,2020", "c{2},{0},{1}"), {"2019": A, "2020": B}),
+    "a title with a year": ("Report,2024\na,b\n" + BODY, CLEAN),
+    "a title with a year, over text": (lines("Report,2024\nname,a", "c{2},{0}"), {"a": A}),
+    "a title over no header": ("Old Faithful\n\n" + BODY, UNNAMED),
+    "a title apart from one column": (lines("Geyser\n\na", "{}"), {"a": A}),
+    "row names from R": (lines('"a","b"', '"{2}",{0},{1}'), CLEAN),
+    "an index": (FRAME.set_axis(SHUFFLED * 97).to_csv(), CLEAN),
+    "the index of a series": (FRAME["a"].to_csv(), {"a": A}),
+    "an index saved twice": (FRAME.rename_axis("Unnamed: 0").reset_index().to_csv(), CLEAN),
+    "an index in Parquet": (FRAME.set_axis(SHUFFLED * 97).to_parquet(), CLEAN),
+    "an id with wide gaps": (lines("id,a,b", "{3},{0},{1}", SHUFFLED * 97), CLEAN),
+    "a count with a gap": (lines("n,a,b", "{3},{0},{1}", np.r_[:9, 10:273]), CLEAN),
+    "a shuffled count": (lines("n,a,b", "{3},{0},{1}", SHUFFLED), CLEAN),
+    "sorted measurements": (lines("v", "{3}", np.arange(272) ** 2), {"v": [*np.arange(272) ** 2]}),
+    "a last 1 after one other": ("a\n" + "\n".join("0001000001"), {"a": [0, 0, 0, 1, *[0] * 5, 1]}),
+}
+
+
+@pytest.mark.parametrize("name", READ)
+def test_read_as_the_clean_file(name, read):
+    content, expected = READ[name]
+    assert read(content) == expected
+
+
+def twice_named():
+    buffer = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table([A, B], ["a", "a"]), buffer)
+    return buffer.getvalue()
+
+
+REFUSED = {
+    "an unclosed quote": (with_quotes(45), "line 47: a quote"),
+    "an unclosed quote far down": (with_quotes(260), "line 262: a quote"),
+    "an unclosed quote in a long file": (with_quotes(5) + "1,2,x\n" * 30_000, "line 7: a quote"),
+    "two unclosed quotes": (with_quotes(5, 25), "line 7: a quote"),
+    "two quotes that open rows": (with_quotes(5, 6, pattern="{3},{0},{1}"), "line 7: a quote"),
+    "points that may group": (commas(lines("c;b", "{3:,.0f};{1}", LARGE)), "line 2: '1.000'"),
+    "commas that may group": ("a;b\n1,234;7\n950;8\n", "line 2: '1,234' in column 'a' may"),
+    "one comma among points": (f'a,b\n"3,333",7\n{BODY}', "line 2: '3,333' in column 'a' may"),
+    "one point among commas": (commas(lines("a;b\n3,5;7", "{};{}")), "line 2: '3.5'"),
+    "prices": (lines("a,b", "{},${}"), "line 2: '$79' in column 'b' is not a number"),
+    "decimal commas or two columns": (commas(lines("", "{}")), "line 1: '3,6' may be one number"),
+    "a word under the header": (lines("a\noops", "{}"), "line 2: 'oops' may be the header"),
+    "marks under the header": (lines("a\n?\n?", "{}"), "line 2: '?' in column 'a'"),
+    "a mark in the first row": ("?,5.1\n" + BODY, "line 1: '?' in column 'column1'"),
+    "a word in the first row": ("oops,5.1\n" + BODY, "line 1: cannot tell"),
+    "a short first row": ("1.5\n" + BODY, "line 1: cannot tell"),
+    "numbers as names": ("0,1\n" + BODY, "line 1: cannot tell"),
+    "a name too few": (lines("a,b", "{0},{0},{1}"), "line 1: 2 names for 3 columns"),
+    "a partial total": (lines("n,a,b", "r{2},{0},{1}") + "Total,948.68,", "line 274: this row is"),
+    "a name twice in Parquet": (twice_named(), "two columns are named 'a'"),
+    "half a Parquet file": (FRAME.to_parquet()[:200], "cannot be read as Parquet"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refused_with_the_line_and_cause(name, read):
+    content, message = REFUSED[name]
+    with pytest.raises(ValueError, match=re.escape(message)):
+        read(content)
+
+
+def test_each_way_out(read):
+    grouped, pairs = REFUSED["points that may group"][0], commas(lines("", "{}"))
+    assert read(grouped, decimal=",")["c"] == LARGE
+    assert read(grouped, decimal=".")["c"] == [value / 1000 for value in LARGE]
+    assert read(pairs, decimal=",") == {"column1": A}
+    assert len(read(pairs, decimal=".")) == 2
+    assert read(lines("Geyser\na", "{}"), skip=1) == {"a": A}
+    assert read("1.5\n" + BODY, skip=1) == UNNAMED
+    assert read("0,1\n" + BODY, header=True) == {"0": A, "1": B}
+    assert read("0,1\n" + BODY, header=False)["column1"] == [0, *A]
+    assert read(lines("id,a", "{2},{0}"), columns="id")["id"] == [*range(272)]
+
+
+def test_no_header_drops_no_row(read):
+    with pytest.raises(ValueError, match="line 1: 1 cells, but the table has 2"):
+        read("1.5\n" + BODY, header=False)
+
+
+def test_a_categorical_of_identifiers_is_left(read):
+    table = FRAME.assign(who=pd.Categorical([f"p{i}" for i in range(272)]))
+    assert read(table.to_parquet(), family="auto") == CLEAN
