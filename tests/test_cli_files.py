@@ -58,6 +58,7 @@ READ = {
     "grouped beside points": (lines("a,c", '{0},"{3:,.0f}"', LARGE), {"a": A, "c": LARGE}),
     "grouped beside commas": (commas(lines("a;c", "{0};{3:,.0f}", LARGE)), {"a": A, "c": LARGE}),
     "grouped by spaces": (lines("c", "{3:,.1f}", LARGE).replace(",", "\u00a0"), {"c": LARGE}),
+    "typeset minus signs": (lines("a,b", "\u2212{},{}"), {"a": [-a for a in A], "b": B}),
     "bars in the text": (lines("a,b,tags", "{},{},red|blue"), CLEAN),
     "semicolons in the text": (lines("a,b,note", '{},{},"x; y"'), CLEAN),
     "semicolons in the text, no header": (lines("", "{},{},x; y"), UNNAMED),

@@ -70,9 +70,11 @@ class Text(NamedTuple):
 
 
 def read_text(path: Path, content: bytes, skipped: int) -> Text:
-    match = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0
-    ).best()
+    )
+    # The ranking can favour Windows' reading of a few symbols, but UTF-8 is not valid by chance.
+    match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
         raise ValueError(f"{path} is neither text nor Parquet; save it as CSV")
     lines = io.StringIO(str(match).removeprefix("\ufeff"), newline=None).readlines()

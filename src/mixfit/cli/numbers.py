@@ -60,7 +60,7 @@ def parse(
     if not pc.all(_match(cells, _PLAIN[mark].replace("\u2212", "")), min_count=0).as_py():
         if (row := _first(pc.invert(_match(cells, _VALID[mark])))) is not None:
             why = f" with {mark!r} as its decimal mark" * is_number(cells[row].as_py())
-            raise CellError(row, f"is not a number{why}; correct it, or empty the cell")
+            raise CellError(row, f"is not a number{why}; correct it, or leave the column out")
         cells = pc.replace_substring_regex(cells, f"[{_OTHER[mark]}{_SPACES}]", "")
         cells = pc.replace_substring(cells, "\u2212", "-")
     return pc.cast(pc.replace_substring(cells, ",", ".") if mark == "," else cells, pa.float64())
