@@ -11,6 +11,7 @@ from test_numerical import GENERAL, Gumbel
 import mixfit as mf
 
 VERSION_1 = Path(__file__).parent / "saved" / "version1.json"
+COLUMNS = '["x", "y", "kind", "rain", "skewed"]'
 EVERYTHING = mf.Mixture(
     [
         mf.Product(
@@ -68,6 +69,22 @@ def test_scipy_components(theirs, tmp_path):
     assert back.fixed == model.fixed
 
 
+@pytest.mark.parametrize(
+    "components",
+    [
+        [stats.gamma(2), stats.lognorm(0.5, scale=4)],
+        [stats.Normal(mu=2, sigma=1), stats.Normal(mu=4, sigma=1)],
+        [stats.truncate(stats.Normal(mu=2, sigma=1), 0, np.inf), mf.Normal(4, 1)],
+    ],
+)
+def test_a_fit_of_scipy_components(components, tmp_path):
+    x = mf.datasets.faithful().x[:, 0]
+    model = mf.fit(mf.Mixture(components), x).model
+    back = reloaded(model, tmp_path)
+    assert repr(back) == repr(model)
+    assert (back.logpdf(x) == model.logpdf(x)).all()
+
+
 def test_a_version_1_file_still_opens():
     assert mf.load(VERSION_1) == EVERYTHING
 
@@ -79,6 +96,10 @@ def test_a_version_1_file_still_opens():
         (lambda text: "[" * 100_000, "nested too deeply"),
         (lambda text: "{}", "not a mixfit model"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 0'), "damaged: its version is 0"),
+        (lambda text: text.replace('"version": 1', '"version": null'), "its version is null"),
+        (lambda text: text.replace(COLUMNS, '"abcde"'), "list of distinct names"),
+        (lambda text: text.replace('"kind"', '"x"'), "list of distinct names"),
         (lambda text: text.replace('"Gamma"', '"os.system"'), "'os.system' is missing or unknown"),
         (lambda text: text.replace('"skewnorm"', '"describe"'), "not one of SciPy's"),
         (lambda text: text.replace("0.25", "-0.25"), "p must lie in"),

@@ -56,10 +56,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         document = json.loads(content)
         if not isinstance(document, dict) or document.get("format") != "mixfit":
             raise ValueError("it is not a mixfit model")
-        if document["version"] != VERSION:
-            raise ValueError(
-                f"it is of version {document['version']}, which is newer; upgrade mixfit"
-            )
+        if type(version := document["version"]) is not int or version < 1:
+            raise ValueError(f"it is damaged: its version is {json.dumps(version)}")
+        if version > VERSION:
+            raise ValueError(f"it is of version {version}, which is newer; upgrade mixfit")
         return _decode(document["model"], _built_in())
     except RecursionError:
         raise ValueError(f"cannot load {path}: it is nested too deeply") from None
@@ -123,9 +123,9 @@ def _decode(record: dict[str, Any], families: dict[str, type[Family]]) -> Distri
         )
     if (columns := record["columns"]) is None:
         return model
-    if not all(isinstance(column, str) for column in columns) or model._width not in (
-        None,
-        len(columns),
-    ):
+    is_names = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
+    if not (is_names and 0 < len(columns) == len(set(columns))):
+        raise ValueError(f"its columns must be a list of distinct names, not {columns!r}")
+    if model._width not in (None, len(columns)):
         raise ValueError("its column names do not match its model")
     return model._replace(_names=tuple(columns))
