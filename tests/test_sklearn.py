@@ -201,6 +201,22 @@ def test_pipeline_pickle_and_frames(estimator):
 
 
 @by_class
+def test_the_model_knows_the_names_of_a_frame(estimator):
+    frame = pd.DataFrame(FAITHFUL, columns=["length", "wait"])
+    fitted = clone(estimator).fit(frame)
+    assert fitted.model_.columns == ("length", "wait")
+    assert_allclose(fitted.model_.logpdf(frame[["wait", "length"]]), fitted.score_samples(frame))
+    assert fitted.fit(FAITHFUL).model_.columns is None
+
+
+def test_an_array_is_in_the_order_of_the_fitted_frame():
+    frame = pd.DataFrame(FAITHFUL, columns=["length", "wait"])
+    fitted = MixtureEstimator(mf.Product({"wait": mf.Normal(), "length": mf.Normal()})).fit(frame)
+    with pytest.warns(UserWarning, match="feature names"):
+        assert_allclose(fitted.score(FAITHFUL), fitted.score(frame))
+
+
+@by_class
 def test_grid_search_prefers_two_components(estimator):
     grid = {"n_components": [1, 2]}
     if isinstance(estimator, MixtureEstimator):

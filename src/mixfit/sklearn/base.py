@@ -90,6 +90,8 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _store(self, run: Run) -> None:
         self.model_, self.weights_ = run.model, run.model.weights.copy()
+        if run.model.columns is None and hasattr(self, "feature_names_in_"):
+            self.model_ = run.model._named(tuple(self.feature_names_in_))
         self.converged_, self.n_iter_ = run.converged, len(run.lower_bounds)
         self.lower_bound_, self.lower_bounds_ = run.lower_bound, run.lower_bounds
 
@@ -174,4 +176,8 @@ class MixtureEstimator(Estimator):
 
     def _checked(self, X: Any, reset: bool = False, **options: Any) -> Any:
         # A data frame stays one, since the model may need its names and column types.
-        return super()._checked(X, reset, skip_check_array=is_into_dataframe(X), **options)
+        x = super()._checked(X, reset, skip_check_array=is_into_dataframe(X), **options)
+        if reset or is_into_dataframe(X) or not hasattr(self, "feature_names_in_"):
+            return x
+        # An array is in the order of the fitted frame, from which the model may have picked.
+        return x[:, [*map(list(self.feature_names_in_).index, self.model_.columns or ())]]
