@@ -107,6 +107,86 @@ def test_pandas_types():
         mf.fit(mf.Normal(), pd.DataFrame({"x": [1.0, "oops", 2.0]}))
 
 
+@pytest.mark.parametrize("odd", ["", 0, None])
+def test_one_odd_label_leaves_the_others_matched_by_name(odd):
+    table = pd.DataFrame(FAITHFUL.x, columns=FAITHFUL.columns)
+    model = mf.fit(PAIR, table).model
+    swapped = table[["waiting", "eruptions"]]
+    extra = pd.concat([pd.DataFrame({odd: np.arange(272)}), swapped], axis=1)
+    assert_array_equal(model.logpdf(extra), model.logpdf(table))
+    with pytest.raises(ValueError, match="no column 'eruptions'"):
+        model.logpdf(swapped.set_axis(["waiting", odd], axis=1))
+
+
+def test_labels_that_are_numbers():
+    table = pd.DataFrame({"a": [1.0, 2, 6], 2019: [4, np.nan, 6]})
+    model = mf.fit(mf.Product([mf.Normal()] * 2), table).model
+    assert model.columns == ("a", "2019")
+    assert model.impute(table[[2019, "a"]]).to_dict("list") == {2019: [4, 5, 6], "a": [1, 2, 6]}
+    assert model.impute(pd.DataFrame(table.to_numpy()))[1].tolist() == [4, 5, 6]
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series], ids=["pandas", "polars"])
+def test_the_name_of_a_series_is_checked(series):
+    model = mf.fit(mf.Normal(), series([1.0, 3.0]).rename("a")).model
+    assert model.logpdf(series([2.0]))[0] == model.logpdf(2.0)
+    assert model.impute(series([2.0, None]).rename("a")).to_list() == [2, 2]
+    with pytest.raises(ValueError, match="no column 'a'"):
+        model.logpdf(series([2.0]).rename("b"))
+
+
+@pytest.mark.parametrize(
+    "convert", [pd.DataFrame, pl.from_pandas, pa.table], ids=["pandas", "polars", "arrow"]
+)
+def test_impute_keeps_the_types_of_columns(convert):
+    table = pd.DataFrame(
+        {
+            "smoker": pd.array([True, None, True, False], "boolean"),
+            "job": pd.Categorical(["cook", None, "cook", "clerk"], ["cook", "pilot", "clerk"]),
+            "name": ["a", None, "a", "b"],
+            "visits": pd.array([1, None, 2, 3], "Int16"),
+            "age": np.array([1, np.nan, 2, 3], np.float32),
+        }
+    )
+    factors = [mf.Bernoulli(), mf.Categorical(), mf.Categorical(), mf.Poisson(), mf.Normal()]
+    model = mf.fit(mf.Product(factors), x := convert(table)).model
+    filled = model.impute(x)
+    assert [list(cells)[1] for cells in pa.table(filled).to_pydict().values()] == (
+        [True, "cook", "a", 2, 2]
+    )
+    assert pa.table(filled).schema.types == pa.table(x).schema.types
+    halves = mf.Poisson(2.5).impute(convert(table[["visits"]]))
+    assert pa.table(halves)["visits"].to_pylist() == [1, 2.5, 2, 3]
+
+
+@every_library
+def test_a_column_of_nulls_is_missing(frame):
+    model = mf.Product({"age": mf.Normal(30, 5), "job": mf.Categorical([0.3, 0.7], ["a", "b"])})
+    for name, other in [("age", "job"), ("job", "age")]:
+        full = {"age": [30.0], "job": ["b"]}
+        x = frame(full | {name: [None]})
+        assert_allclose(model.logpdf(x), model.marginal(other).logpdf(full[other]))
+        assert pa.table(model.impute(x)).to_pydict() == full
+
+
+def test_binned_columns_are_levels():
+    table = pd.DataFrame({"wait": pd.cut(FAITHFUL.x[:, 1], [50, 70, 100])})
+    model = mf.fit(mf.Product(), table).model
+    assert model.factors[0].categories == ("(50, 70]", "(70, 100]")
+    filled = model.impute(table)["wait"]
+    assert (filled.dtype, filled.isna().any()) == (table["wait"].dtype, False)
+
+
+def test_levels_that_doubles_would_merge_are_refused():
+    codes = pd.Series([2**53, 2**53 + 1, 5] * 5, name="code")
+    for x in (codes, codes.astype("category"), codes.to_numpy()):
+        with pytest.raises(ValueError, match="convert it to text"):
+            mf.fit(mf.Categorical(), x)
+    with pytest.raises(ValueError, match="must be text"):
+        mf.Categorical([0.5, 0.5], [2**53, 2**53 + 1])
+    assert len(mf.fit(mf.Categorical(), codes.astype(str)).model.categories) == 3
+
+
 def test_import_loads_no_optional_library():
     script = "import sys, mixfit; print(*sorted(sys.modules))"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())

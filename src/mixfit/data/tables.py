@@ -3,6 +3,7 @@ so models and data agree on it without sharing a code book."""
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,12 +54,9 @@ def read_table(x: Any, wanted: tuple[str, ...] | None, width: int | None = None)
         return x
     if (frame := as_frame(x)) is None:
         return _from_array(x, width)
-    named = all(isinstance(name, str) and name for name in frame.columns)
-    if wanted is not None and named and not (len(wanted) == 1 and np.ndim(x) == 1):
-        if missing := [name for name in wanted if name not in frame.columns]:
-            raise ValueError(f"x has no column {missing[0]!r}; its columns are {frame.columns}")
-        frame = frame if list(wanted) == frame.columns else frame[list(wanted)]
-    names = tuple(frame.columns) if named else None
+    names = _names_of(frame)
+    if wanted is not None and (names or set(wanted) <= set(map(str, frame.columns))):
+        frame, names = _picked(frame, wanted), wanted
     if (
         all(dtype.is_numeric() for dtype in frame.schema.values())
         and (whole := frame.to_numpy()).dtype != object
@@ -67,19 +65,50 @@ def read_table(x: Any, wanted: tuple[str, ...] | None, width: int | None = None)
     return _assembled([_from_series(series) for series in frame.iter_columns()], names)
 
 
+def _names_of(frame: Any) -> tuple[str, ...] | None:
+    """Its labels as text; None if, like pandas' 0, 1, 2, not one of them is a name."""
+    if not any(isinstance(label, str) and label for label in frame.columns):
+        return None
+    if len(set(names := tuple(map(str, frame.columns)))) < len(names):
+        raise ValueError(f"x has two columns named {max(names, key=names.count)!r}; rename one")
+    return names
+
+
+def _picked(frame: Any, wanted: tuple[str, ...]) -> Any:
+    places = {str(label): j for j, label in enumerate(frame.columns)}
+    for name in wanted:
+        if name not in places:
+            raise ValueError(
+                f"x has no column {name!r}; its columns are {frame.columns}. Rename one, "
+                "or pass an array, which is taken by position"
+            )
+    return frame if wanted == tuple(places) else frame[:, [places[name] for name in wanted]]
+
+
 def _from_series(series: Any) -> tuple[Array, list[Any] | None]:
     import narwhals
 
     dtype = series.dtype
     if dtype.is_numeric() or dtype == narwhals.Boolean:
         return series.cast(narwhals.Float64).to_numpy(), None
+    if series.null_count() == len(series):  # polars and Arrow give such a column no type
+        return np.full(len(series), np.nan), None
     if dtype not in (narwhals.String, narwhals.Categorical, narwhals.Enum, narwhals.Object):
         raise TypeError(
             f"column {series.name!r} holds {dtype}, not numbers or text; drop or convert it"
         )
-    cells = np.array(series.to_list(), object)
-    cells[series.is_null().to_numpy()] = None
+    if dtype in (narwhals.Categorical, narwhals.Enum) and series.implementation.is_pandas_like():
+        coded = series.to_native().cat  # where a null has the code -1
+        cells = np.fromiter([*map(_as_level, coded.categories), None], object)[coded.codes]
+    else:
+        cells = np.fromiter(series.to_list(), object)
+        cells[series.is_null().to_numpy()] = None
     return _from_objects(cells, repr(series.name), declared=dtype != narwhals.Object)
+
+
+def _as_level(category: Any) -> Any:
+    """A category that is neither a number nor text, such as an interval, goes by its text."""
+    return category if isinstance(category, str | Real | np.bool_) else str(category)
 
 
 def _from_objects(
@@ -130,8 +159,47 @@ def written_like(x: Any, table: Table, cells: Array) -> Any:
         return cells.reshape(table.values.shape)
     import narwhals
 
-    for j, name in enumerate(table.names or frame.columns):
-        if np.isnan(table.values[:, j]).any():
-            series = narwhals.new_series(name, cells[:, j].tolist(), backend=frame.implementation)
-            frame = frame.with_columns(series)
-    return (frame[frame.columns[0]] if np.ndim(x) == 1 else frame).to_native()
+    labels = {str(label): label for label in frame.columns}
+    for j, label in enumerate(map(labels.get, table.names) if table.names else frame.columns):
+        if (gaps := np.isnan(table.values[:, j])).any():
+            filled = _filled(frame.get_column(label), gaps, cells[:, j])
+            frame = frame.with_columns(narwhals.from_native(filled, series_only=True).alias(label))
+    return (frame.get_column(frame.columns[0]) if np.ndim(x) == 1 else frame).to_native()
+
+
+def _filled(series: Any, gaps: Array, cells: Array) -> Any:
+    """A native series with `cells` in its gaps, of the same type if that can hold them."""
+    import narwhals
+
+    native, dtype, library = series.to_native(), series.dtype, series.implementation
+    values, new = np.fromiter(series.to_list(), object), cells[gaps].tolist()
+    seen = values[~gaps]
+    kind = native.type if library.is_pyarrow() else native.dtype
+    if dtype == narwhals.Boolean or (len(seen) and isinstance(seen[0], bool)):
+        new = [chance > 0.5 for chance in new]
+    elif dtype in (narwhals.Categorical, narwhals.Enum) and library.is_pandas_like():
+        own = {_as_level(category): category for category in kind.categories}
+        new = [own.get(cell, cell) for cell in new]
+        added = sorted(set(new) - set(own.values()))
+        kind = native.cat.add_categories(added).dtype
+    elif dtype.is_integer() and all(float(cell).is_integer() for cell in new):
+        new = list(map(int, new))
+    elif not (dtype.is_float() or _holds_text(dtype, new)):
+        nullable = dtype.is_integer() and library.is_pandas_like()
+        kind = series.cast(narwhals.Float64).to_native().dtype if nullable else None
+        values[~gaps] = seen.astype(float) if dtype.is_numeric() else seen
+    values[gaps] = np.fromiter(new, object)
+    module = library.to_native_namespace()
+    if library.is_pyarrow():
+        return module.chunked_array([module.array(values.tolist(), kind)])
+    options = {"index": native.index} if library.is_pandas_like() else {}
+    return module.Series(values.tolist(), dtype=kind, **options)
+
+
+def _holds_text(dtype: Any, cells: list[Any]) -> bool:
+    import narwhals
+
+    if dtype == narwhals.Enum:
+        return set(cells) <= set(dtype.categories)
+    textual = dtype in (narwhals.String, narwhals.Categorical, narwhals.Object)
+    return textual and isinstance(cells[0], str)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data import Data
 from ..kernels import Array
-from .families.categorical import Categorical
+from .families.categorical import EXACT_INTEGERS, Categorical
 from .families.counts import Bernoulli
 from .families.dispersed import NegativeBinomial
 from .families.normal import LogNormal, Normal
@@ -24,7 +24,8 @@ def family_for(data: Data, column: int) -> Family:
         return Dirac()
     if values.tolist() == [0, 1]:
         return Bernoulli()
-    if len(values) <= min(_FEW_LEVELS, data.total / data.unit / 3):
+    few = len(values) <= min(_FEW_LEVELS, data.total / data.unit / 3)
+    if few and abs(values).max() < EXACT_INTEGERS:
         return Categorical()
     if 0 <= values[0] <= 1 and np.array_equal(values, np.round(values)):
         return NegativeBinomial()

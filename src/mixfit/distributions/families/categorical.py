@@ -1,6 +1,7 @@
 """Unordered levels."""
 
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,8 @@ from ...stacks.parameters import Attribute, Simplex
 from ...stacks.part import Statistics
 from ...stacks.step import Step
 from ..family import Family, scipy_stats
+
+EXACT_INTEGERS = 2**53  # from here on, whole numbers share their doubles
 
 
 class Levels(Attribute):
@@ -27,6 +30,8 @@ class Levels(Attribute):
                 raise ValueError(f"must be distinct, not {value}")
             return tuple(map(str, value))
         levels = as_numbers(value, "value")
+        if levels.ndim == 1 and any(isinstance(v, Integral) and float(v) != int(v) for v in value):
+            raise ValueError(f"must be text, if they are whole numbers as large as {max(value)}")
         if levels.ndim != 1 or not 0 < len(np.unique(levels[np.isfinite(levels)])) == len(levels):
             raise ValueError(f"must be a list of distinct finite numbers, not {value}")
         return tuple(int(level) if level == int(level) else level for level in levels.tolist())
@@ -104,7 +109,12 @@ class Categorical(Family):
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         if self.categories is not None:
             return self
-        levels = decoded(data.levels(columns[0])[0], data.form.levels.get(columns[0], ()))
+        if abs(values := data.levels(columns[0])[0]).max(initial=0) >= EXACT_INTEGERS:
+            raise ValueError(
+                f"column {data.form.name(columns[0])} has levels of 2**53 or more, which doubles "
+                "cannot tell apart; convert it to text"
+            )
+        levels = decoded(values, data.form.levels.get(columns[0], ()))
         return self._replace(categories=Levels().check(sorted(levels)))
 
     def _require_intervals(self) -> None:
