@@ -21,8 +21,8 @@ _SPARE_BYTES = 160 * 2**20  # of features kept between passes
 _WORTH_MERGING = 1024
 _SCANNED_AT_ONCE = 2**21  # rows
 
-# glibc hands freed memory back to the system, to be faulted in again by the next block,
-# until it has once seen an allocation this large.
+# glibc hands NumPy's freed temporaries back to the system, to be faulted in again by the next
+# block, until it has once seen an allocation this large.
 np.empty(30 * 2**20, np.uint8)
 
 

@@ -6,15 +6,16 @@ Matrices are C-ordered with the data's rows along the last axis, whose length is
 
 from typing import Any, cast
 
-from . import distances, jit, linear, mixing, moments, order, student, tables, transposition
+from . import distances, linear, memory, mixing, moments, order, student, tables, transposition
 from .device import forms
 from .device.array import DeviceArray, to_host
 from .distances import whiten
 from .gaps import fill_gaps
 from .gumbel import gumbel_log_density, gumbel_sums
-from .jit import Array, Function, empty
+from .jit import Array, Function
 from .lanes import LANES
 from .linear import LOG_ZERO
+from .memory import empty
 from .order import absolute_deviations, absolute_distances, histogram, rows_between
 from .repeats import merge_repeats
 from .rotations import turn_common_axes
@@ -56,7 +57,7 @@ def _anywhere(compiled: Function) -> Function:
 affine = _anywhere(linear.affine)
 diagonal_distances = _anywhere(distances.diagonal_distances)
 diagonal_moments = _anywhere(moments.diagonal_moments)
-empty_like = _anywhere(jit.empty_like)
+empty_like = _anywhere(memory.empty_like)
 extremes = _anywhere(order.extremes)
 find_levels = _anywhere(tables.find_levels)
 full_distances = _anywhere(distances.full_distances)

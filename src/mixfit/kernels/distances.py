@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import Array, empty, kernel
+from .jit import Array, kernel, scratch
 from .lanes import LANES, load, splat, store
 
 # A column of whose variance the others leave less than this share is, to rounding, their sum.
@@ -51,7 +51,7 @@ def full_distances(
 ) -> None:
     """Distances under lower-triangular `(M, d, d)` whiteners."""
     d = len(x)
-    centred = empty(d, LANES)
+    centred = scratch(d, LANES)
     for r in range(0, x.shape[1], LANES):
         for m in range(len(centres)):
             for j in range(d):

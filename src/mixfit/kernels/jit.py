@@ -23,18 +23,14 @@ def kernel(function: Function, nogil: bool = True) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A helper that is compiled into the kernels that call it."""
-    return cast(Function, register_jitable(forceinline=True, error_model="numpy")(function))
+    """A helper that is compiled into the kernels that call it. It counts no references."""
+    options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, register_jitable(**options)(function))
 
 
 @partial(kernel, nogil=False)  # too quick to be worth handing the GIL to another thread
-def empty(height: int, width: int) -> Array:
+def scratch(height: int, width: int) -> Array:
     """An uninitialised matrix on a cache-line boundary, so that no vector load straddles two."""
     buffer = np.empty(height * width + 8)
     skip = -(np.int64(buffer.ctypes.data) // 8) % 8
     return buffer[skip : skip + height * width].reshape(height, width)
-
-
-def empty_like(matrix: Array, height: int) -> Array:
-    """The same, as wide as another matrix."""
-    return empty(height, matrix.shape[1])

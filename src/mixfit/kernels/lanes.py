@@ -105,6 +105,23 @@ def load(typing: Any, matrix: Any, i: Any, r: Any) -> Any:
 
 
 @_primitive
+def gather(typing: Any, matrix: Any, r: Any, j: Any) -> Any:
+    """`matrix[r : r + LANES, j]` of a matrix of any layout and type."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, vector = context.make_array(matrix)(context, builder, values[0]), _DOUBLES(None)
+        for lane in range(LANES):
+            cell = builder.add(values[1], values[1].type(lane)), values[2]
+            pointer = cgutils.get_item_pointer(context, builder, matrix, array, cell)
+            value = context.unpack_value(builder, matrix.dtype, pointer, align=1)
+            value = context.cast(builder, value, matrix.dtype, types.float64)
+            vector = builder.insert_element(vector, value, _INDEX(lane))
+        return vector
+
+    return _lanes(matrix, types.intp, types.intp), generate
+
+
+@_primitive
 def store(typing: Any, matrix: Any, i: Any, r: Any, value: Any) -> Any:
     """`matrix[i, r : r + LANES] = value`."""
 
@@ -133,6 +150,29 @@ def splat(typing: Any, scalar: Any) -> Any:
     """The scalar in every lane."""
     result, generate = _lanewise(lambda builder, value: value)
     return result(scalar), generate
+
+
+@_primitive
+def registers(typing: Any, count: Any) -> Any:
+    """A constant number of lanes, all 0. Loops of constant length over them leave no memory."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.ArrayType(_DOUBLES, count.literal_value)
+        return builder.bitcast(
+            cgutils.alloca_once_value(builder, kind(None)), _DOUBLES.as_pointer()
+        )
+
+    return (types.CPointer(_lanes)(count), generate) if hasattr(count, "literal_value") else None
+
+
+@_primitive
+def sqrt(typing: Any, value: Any) -> Any:
+    def emit(builder: Any, vector: Any) -> Any:
+        kind, name = ir.FunctionType(_DOUBLES, [_DOUBLES]), f"llvm.sqrt.v{LANES}f64"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
+
+    result, generate = _lanewise(emit)
+    return result(value), generate
 
 
 @_primitive

@@ -6,7 +6,7 @@ Component k of mixture m lies in row `k * M + m` of a `(K * M, rows)` matrix.
 import numpy as np
 
 from .elementary import exp, log1p
-from .jit import Array, empty, kernel
+from .jit import Array, kernel, scratch
 from .lanes import LANES, if_less, load, splat, store, total
 
 _SPAN = 16 * LANES
@@ -26,8 +26,8 @@ def normalize(
     totals, logliks, certainties = np.empty(mixing.shape), np.empty(len(out)), np.empty(len(out))
     log_mixing, running, masses = (
         np.empty(n_components),
-        empty(n_components, LANES),
-        empty(1, _SPAN),
+        scratch(n_components, LANES),
+        scratch(1, _SPAN),
     )
     for m in range(n_mixtures):
         for k in range(n_components):

@@ -5,11 +5,13 @@ Raw moments would lose a tight cluster that lies far from the origin.
 
 import numpy as np
 
-from .jit import Array, empty, kernel
-from .lanes import LANES, load, splat, store, total
-from .linear import dot_tile, row_sums
+from .jit import Array, inline, kernel, scratch
+from .lanes import LANES, load, splat, sqrt, store, total
+from .linear import add_2_by_2, dot_tile, row_sums
 
 _SPAN = 1024  # rows at a time, so that their weights stay in the nearest cache
+_WIDE, _HEIGHT = 20, LANES // 4  # columns from which larger tiles pay, and their height
+_add_tile = dot_tile(_HEIGHT, 3)
 
 
 @kernel
@@ -38,38 +40,66 @@ def diagonal_moments(x: Array, centres: Array, weights: Array) -> tuple[Array, A
     return row_sums(weights), first, second
 
 
+@inline
+def _add_narrow(
+    x: Array, centre: Array, weights: Array, rows: range, z: Array, first: Array, second: Array
+) -> None:
+    """`z` has room for the centred rows, and below them, for those times their weights."""
+    d = len(x)
+    for j in range(d):
+        running = splat(0.0)
+        for r in rows:
+            centred = load(x, j, r) - centre[j]
+            weighted = load(weights, 0, r) * centred
+            store(z, j, r - rows.start, centred)
+            store(z, d + j, r - rows.start, weighted)
+            running += weighted
+        first[j] += total(running)
+    for i in range(0, d, 2):
+        for j in range(0, i + 1, 2):
+            add_2_by_2(z[d:], i, z[:d], j, rows.stop - rows.start, second)
+
+
+@inline
+def _add_wide(
+    x: Array, centre: Array, weights: Array, rows: range, z: Array, first: Array, second: Array
+) -> None:
+    """Scaled by their weights' roots, the rows are both factors, which halves the traffic."""
+    d = len(x)
+    for r in rows:
+        store(z, d, r - rows.start, sqrt(load(weights, 0, r)))
+    for j in range(d):
+        running = splat(0.0)
+        for r in rows:
+            root = load(z, d, r - rows.start)
+            scaled = (load(x, j, r) - centre[j]) * root
+            store(z, j, r - rows.start, scaled)
+            running += scaled * root
+        first[j] += total(running)
+    for i in range(0, d, _HEIGHT):
+        for j in range(0, min(i + _HEIGHT, d), 3):
+            _add_tile(z[:d], i, z[:d], j, rows.stop - rows.start, second)
+
+
 @kernel
 def full_moments(x: Array, centres: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Shapes `(M, 1)`, `(M, d)` and `(M, d, d)`."""
     n_copies, d = centres.shape
     zeroth, first = np.zeros((n_copies, 1)), np.zeros((n_copies, d))
     second = np.zeros((n_copies, d, d))
-    span = LANES * (max(2048 // (d * LANES), 14) | 1)  # rows whose two copies stay in cache
-    centred, weighted = empty(d, span), empty(d, span)
+    span = LANES * (max(2048 // (d * LANES), 14 if d < _WIDE else 30) | 1)  # to stay in cache
+    z = scratch(2 * d, span)
     for start in range(0, x.shape[1], span):
-        n = min(span, x.shape[1] - start)
+        rows = range(start, min(start + span, x.shape[1]), LANES)
         for m in range(n_copies):
-            for j in range(d):
-                s0 = s1 = splat(0.0)
-                for r in range(0, n, LANES):
-                    w, z = load(weights, m, start + r), load(x, j, start + r) - centres[m, j]
-                    store(centred, j, r, z)
-                    store(weighted, j, r, w * z)
-                    s0 += w
-                    s1 += w * z
-                first[m, j] += total(s1)
-            zeroth[m, 0] += total(s0)
-            for i0 in range(0, d, 2):
-                i1 = min(i0 + 1, d - 1)
-                for j0 in range(0, i0 + 1, 2):
-                    j1 = min(j0 + 1, d - 1)
-                    s00, s01, s10, s11 = dot_tile(weighted, i0, i1, centred, j0, j1, n)
-                    second[m, i0, j0] += s00
-                    if j1 > j0:
-                        second[m, i0, j1] += s01
-                    if i1 > i0:
-                        second[m, i1, j0] += s10
-                        second[m, i1, j1] += s11
+            mass = splat(0.0)
+            for r in rows:
+                mass += load(weights, m, r)
+            zeroth[m, 0] += total(mass)
+            if d < _WIDE:
+                _add_narrow(x, centres[m], weights[m:], rows, z, first[m], second[m])
+            else:
+                _add_wide(x, centres[m], weights[m:], rows, z, first[m], second[m])
     for m in range(n_copies):
         for i in range(d):
             for j in range(i):

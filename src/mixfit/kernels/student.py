@@ -3,7 +3,7 @@
 import numpy as np
 
 from .elementary import log1p
-from .jit import Array, empty, kernel
+from .jit import Array, kernel
 from .lanes import LANES, if_less, load, splat, store, total
 from .special import gap_and_slope, log_rising
 
@@ -22,9 +22,9 @@ def t_log_density(distances: Array, tails: Array, d: int, offsets: Array, out: A
 
 
 @kernel
-def t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[Array, Array]:
-    """The weights times u = (df + d) / (df + distance), and the `df_sums`."""
-    scaled, sums = empty(len(weights), weights.shape[1]), np.empty((len(weights), 3))
+def t_weights(distances: Array, tails: Array, d: int, weights: Array, scaled: Array) -> Array:
+    """Fill `scaled` with the weights times u = (df + d) / (df + distance). Returns `df_sums`."""
+    sums = np.empty((len(weights), 3))
     for m in range(len(weights)):
         tail, probe = tails[m], max(tails[m], THIN_TAIL)
         log_top = np.log1p(probe * d)
@@ -38,7 +38,7 @@ def t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[A
             s1 += w * (excess + log1p(probe * distance) - log_top)
             s2 += w * excess * excess
         sums[m, 0], sums[m, 1], sums[m, 2] = total(s0), total(s1), total(s2)
-    return scaled, df_sums(sums, tails, d)
+    return df_sums(sums, tails, d)
 
 
 @kernel

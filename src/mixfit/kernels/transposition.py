@@ -1,25 +1,27 @@
 """From the caller's rows to the kernels' layout."""
 
-import numpy as np
+from .jit import Array, kernel
+from .lanes import LANES, gather, load, splat, store, total
+from .memory import empty
 
-from .jit import Array, empty, kernel
-from .lanes import LANES, load, splat, total
+
+def transpose(rows: Array, length: int) -> tuple[Array, bool]:
+    """`(n, d)` numbers as `(d, length)` doubles, the last row repeated; and if all are finite."""
+    out = empty(rows.shape[1], length)
+    return out, _fill(rows, out)
 
 
 @kernel
-def transpose(rows: Array, length: int) -> tuple[Array, bool]:
-    """`(n, d)` numbers as `(d, length)` doubles, the last row repeated; and if all are finite."""
-    n, d = rows.shape
-    out, zeros = empty(d, length), splat(0.0)
+def _fill(rows: Array, out: Array) -> bool:
+    n, (d, length), zeros = len(rows), out.shape, splat(0.0)
     for start in range(0, length, LANES):
         for j in range(d):
             if start + LANES <= n:
-                for r in range(LANES):
-                    out[j, np.uintp(start + r)] = rows[np.uintp(start + r), j]
+                column = gather(rows, start, j)
             else:
                 for r in range(start, start + LANES):
                     out[j, r] = rows[min(r, n - 1), j]
-    for j in range(d):
-        for start in range(0, length, LANES):
-            zeros += 0.0 * load(out, j, start)
-    return out, total(zeros) == 0.0
+                column = load(out, j, start)
+            store(out, j, start, column)
+            zeros += 0.0 * column
+    return bool(total(zeros) == 0.0)

@@ -48,8 +48,8 @@ class Student(Elliptical):
         """The weights times u, and the sums for the df."""
         distances, groups = memo
         if groups is None:
-            return kernels.t_weights(distances, self._tails, self.mu.shape[1], weights)
-        each = (kernels.t_weights(distances, self._tails, d, weights * rows) for d, rows in groups)
+            return _t_weights(distances, self._tails, self.mu.shape[1], weights)
+        each = (_t_weights(distances, self._tails, d, weights * rows) for d, rows in groups)
         return tuple(map(sum, zip(*each, strict=True)))
 
     def _pull(self, weights: Array, memo: Any) -> Any:
@@ -77,10 +77,10 @@ class Student(Elliptical):
             kernels.diagonal_distances(
                 features, centre, 1 / spread, np.zeros(len(pull)), 1.0, distances
             )
-            pull = kernels.t_weights(distances, tails, d, weights)[0]
+            pull = _t_weights(distances, tails, d, weights)[0]
             if not (spread < 0.7 * before).any():
                 break
-        pull = kernels.t_weights(distances, tails / 10, d, weights)[0]
+        pull = _t_weights(distances, tails / 10, d, weights)[0]
         sums = self._sums(features, centre, weights, pull)
         return self._with(mu=centre)._moved(sums, sums[0], step)
 
@@ -105,6 +105,11 @@ class Student(Elliptical):
         if self.df == math.inf:
             return np.ones(n)
         return np.sqrt((self.df + distances) / rng.chisquare(self.df + seen, n))
+
+
+def _t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[Array, Array]:
+    scaled = kernels.empty_like(weights, len(weights))
+    return scaled, kernels.t_weights(distances, tails, d, weights, scaled)
 
 
 def _next_df(sums: Array, step: Step) -> Any:

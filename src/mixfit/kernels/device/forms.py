@@ -70,13 +70,14 @@ def t_log_density(distances: Any, tails: Array, d: int, offsets: Array, out: Any
     )
 
 
-def t_weights(distances: Any, tails: Array, d: int, weights: Any) -> tuple[Any, Array]:
+def t_weights(distances: Any, tails: Array, d: int, weights: Any, scaled: Any) -> Array:
     tail, probe = tails[:, None], np.maximum(tails, THIN_TAIL)[:, None]
     distances = np.minimum(distances, 1e300)
     excess = probe * (d - distances) / (1 + probe * distances)
     terms = 1.0, excess + np.log1p(probe * distances) - np.log1p(probe * d), excess * excess
     sums = np.hstack([row_sums(weights * term) for term in terms])
-    return weights * (1 + tail * d) / (1 + tail * distances), df_sums(sums, tails, d)
+    scaled[...] = weights * (1 + tail * d) / (1 + tail * distances)
+    return df_sums(sums, tails, d)
 
 
 def extremes(x: Any, weights: Any) -> tuple[Array, Array]:
