@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 from peers import scikit_learn
-from selection import run_r
+from rlang import run_r
 from timing import best_time, duration, header, row
 from workloads import elliptical
 
@@ -42,5 +42,9 @@ if __name__ == "__main__":
     x = mf.datasets.faithful().x
     result = mf.fit(mf.Mixture([mf.MultivariateNormal()] * 2), x)
     ours = best_time(lambda: mf.standard_errors(result, x, method="bootstrap"))[0]
-    theirs = f"mclust: {duration(float(run_r(BOOTSTRAP, x)[0]))}" if shutil.which("Rscript") else ""
+    theirs = (
+        f"mclust: {duration(float(run_r('mclust', BOOTSTRAP, x)[0]))}"
+        if shutil.which("Rscript")
+        else ""
+    )
     row("999 bootstrap replicates, Old Faithful, K=2", duration(ours), theirs)

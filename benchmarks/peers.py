@@ -50,7 +50,7 @@ def scikit_learn(model, x, iterations):
     return lambda: estimator.fit(x), lambda fitted: fitted.score(x) * len(x)
 
 
-def pomegranate(model, x, iterations):
+def pomegranate(model, x, iterations, sample_weight=None):
     def convert(c):
         def tensor(values):
             return torch.tensor(np.atleast_1d(values), dtype=torch.float64)
@@ -80,7 +80,7 @@ def pomegranate(model, x, iterations):
     start = GeneralMixtureModel(components, weights, max_iter=iterations, tol=0, check_data=False)
     start.tol = -np.inf
     return lambda: copy.deepcopy(start).fit(
-        rows
+        rows, sample_weight
     ), lambda fitted: fitted.log_probability(rows).sum().item()
 
 

@@ -1,32 +1,21 @@
 """`select` over K = 1..9 and all 14 covariance models, beside R's mclust if `Rscript` has it."""
 
 import shutil
-import subprocess
-import tempfile
 
-import numpy as np
+from rlang import run_r
 from timing import best_time, duration, header, row
 from workloads import elliptical
 
 import mixfit as mf
 
-PREAMBLE = "suppressMessages(library(mclust)); set.seed(0); x <- read.table(commandArgs(TRUE)[1])"
 MCLUST = """
 times <- replicate(if (nrow(x) < 1000) 5 else 1, system.time(m <<- Mclust(x, verbose = FALSE))[3])
 cat(min(times), m$modelName, m$G, -m$bic)
 """
 
 
-def run_r(script, x):
-    with tempfile.NamedTemporaryFile() as file:
-        np.savetxt(file.name, x)
-        return subprocess.check_output(
-            ["Rscript", "-e", PREAMBLE + script, file.name], text=True
-        ).split()
-
-
 def mclust(x):
-    seconds, code, k, bic = run_r(MCLUST, x)
+    seconds, code, k, bic = run_r("mclust", MCLUST, x)
     return float(seconds), f"{code}, K={k}, {float(bic):.2f}"
 
 

@@ -70,7 +70,7 @@ def test_no_rows_leave_the_device(send, rng, monkeypatch):
     monkeypatch.setattr(
         array.np, "from_dlpack", lambda x, **o: sizes.append(np.prod(x.shape)) or convert(x, **o)
     )
-    x, truth = blobs(rng, [[0, 0], [6, 0], [0, 6]], [30_000, 30_000, 600])
+    x, truth = blobs(rng, [[0, 0], [6, 0], [0, 6]], [200_000, 200_000, 4000])
     labels = mf.fit(mf.Mixture([mf.MultivariateT()] * 3), send(x)).model.predict(send(x))
     assert sum(sizes) < x.size / 4
     assert agreement(fetch(labels), truth) > 0.99

@@ -12,6 +12,7 @@ from scipy import stats
 
 import mixfit as mf
 from mixfit.data import data_to_fit, summaries
+from mixfit.distributions import batches
 from mixfit.fitting import progress
 
 
@@ -65,3 +66,35 @@ def test_a_long_fit_shows_progress_in_a_terminal(monkeypatch, rng):
     monkeypatch.setattr(sys, "stderr", terminal := Terminal())
     iterate(model := elliptical(), model.sample(100, rng), 5)
     assert "mixfit" in terminal.getvalue()
+
+
+def test_clusters_in_one_column_among_noise_are_all_found(rng):
+    x = rng.normal(size=(40_000, 8))
+    x[:, 3] += 8 * rng.integers(10, size=len(x))
+    model = mf.fit(mf.Mixture([mf.MultivariateNormal()] * 10), x).model
+    assert_allclose(sorted(c.mu[3] for c in model.components), 8 * np.arange(10), atol=0.1)
+
+
+def test_no_component_is_spent_on_an_accident_of_the_sample(rng):
+    centres = np.r_[6 * np.eye(10)[:4], 6 * np.eye(10)[:1] + 2.2 * np.eye(10)[9]]
+    x = mf.Mixture(mf.MultivariateNormal(mu, np.ones(10)) for mu in centres).sample(100_000, rng)
+    assert_allclose(mf.fit(mf.Mixture([mf.MultivariateNormal()] * 5), x).model.weights, 0.2, 0.2)
+
+
+def test_many_draws_follow_the_model_on_any_number_of_threads(monkeypatch):
+    model = mf.Mixture([mf.Poisson(1), mf.Dirac(7), mf.Normal(20, 2)], [0.2, 0, 0.8])
+    x, labels = model.sample_with_labels(400_000, 0)
+    assert_allclose(np.bincount(labels) / len(x), model.weights, atol=0.003)
+    assert stats.kstest(x[labels == 2], stats.norm(20, 2).cdf).pvalue > 0.01
+    assert len(np.unique(x[labels == 2])) == np.count_nonzero(labels == 2)
+    monkeypatch.setattr(batches, "all_threads", lambda: 1)
+    assert_array_equal(model.sample(400_000, 0), x)
+
+
+def test_many_quantiles_are_as_exact_as_one(rng):
+    model = mf.Mixture([mf.Dirac(0), mf.Gamma(0.5, 2), mf.StudentT(50, 1e-3, 2)])
+    q = np.r_[0, 1, 1e-300, rng.random(10_000)]
+    x = model.icdf(q)
+    assert_allclose(x[:50], model.icdf(q[:50]), rtol=1e-12)
+    assert (model.cdf(x[2:]) >= q[2:]).all()
+    assert (model.cdf(np.nextafter(x[3:], -np.inf)) < q[3:]).all()

@@ -96,7 +96,7 @@ def test_point_masses_have_their_own_axis():
     model = mf.Mixture([wet, mf.Uniform(0, 9)], [0.8, 0.2])
     x = model.sample(200, 0)
     ax, twin = plot.histogram(model, x).figure.axes
-    assert area(ax) == pytest.approx(np.mean(x > 0))
+    assert area(ax) == pytest.approx(np.mean((x > 0) & (x < ax.get_xlim()[1])))
     assert_allclose(twin.lines[0].get_xydata(), [[0, 0.4]])
     grid, total = ax.lines[0].get_data()
     assert_allclose(total, 0.4 * stats.expon(0, 2).pdf(grid) + 0.2 * stats.uniform(0, 9).pdf(grid))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -32,6 +32,10 @@ class cached(Generic[Result]):
 
     def __init__(self, compute: Callable[[Any], Result]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__
+
+    if TYPE_CHECKING:  # assigning to it fills the cache
+
+        def __set__(self, instance: Any, value: Result) -> None: ...
 
     def __get__(self, instance: Any, owner: type | None = None) -> Result:
         if instance is None:

@@ -17,6 +17,7 @@ from ..stacks.slot import Place
 from ..stacks.stack import Layout
 from ..stacks.tree import Node
 from ..stacks.value import Value
+from .batches import Draw, in_batches
 
 Seed = int | np.random.Generator | None
 
@@ -128,7 +129,7 @@ class Distribution(Value):
     def sample(self, n: int, rng: Seed = None) -> Array:
         """`n` rows: `(n,)` if univariate, otherwise `(n, d)`. `rng` is a seed or a `Generator`."""
         self._require_values()
-        return self._with_text(self._draw(as_count(n, "n", 0), np.random.default_rng(rng)))
+        return self._with_text(*self._in_batches(lambda *both: (self._draw(*both),), n, rng))
 
     def marginal(self, columns: int | str | Iterable[int | str]) -> Any:
         """The distribution of some columns, by number or name, in the order given."""
@@ -277,6 +278,10 @@ class Distribution(Value):
         for j, levels in texts:
             cells[:, j] = decoded(cells[:, j].astype(float), levels)
         return cells.reshape(rows.shape) if texts else rows
+
+    def _in_batches(self, draw: Draw, n: int, rng: Seed) -> tuple[Array, ...]:
+        size = max(2**17 // (self._width or 1), 500 * len(getattr(self, "_children", "-")))
+        return in_batches(draw, as_count(n, "n", 0), size, np.random.default_rng(rng))
 
     def _require_values(self) -> None:
         if not self._complete:

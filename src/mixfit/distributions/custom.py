@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ..data.threads import one_at_a_time
 from ..kernels import Array
 from .base import Distribution
 from .foreign import call
@@ -64,7 +65,8 @@ class Custom(Pointwise):
         return self._released().icdf(q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        return np.asarray(self._released().sample(n, rng))
+        with one_at_a_time():
+            return np.asarray(self._released().sample(n, rng))
 
 
 @cache

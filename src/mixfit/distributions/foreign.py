@@ -117,7 +117,8 @@ class Foreign(Family):
         return self._ask(self.component, "icdf", "this call")(q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        return np.asarray(self._ask(self.component, "sample", "sampling")(n, rng))
+        with one_at_a_time():
+            return np.asarray(self._ask(self.component, "sample", "sampling")(n, rng))
 
     def _features(self, x: Array) -> Array:
         rows = x[0] if len(x) == 1 else np.ascontiguousarray(x.T)

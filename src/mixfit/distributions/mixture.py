@@ -10,13 +10,13 @@ from typing import Any, Self
 import numpy as np
 
 from ..data import Block, Columns, Data, Rows
-from ..kernels import Array, to_host
+from ..kernels import Array, deal, to_host, top
 from ..stacks.parameters import Attribute, Simplex
 from ..stacks.slot import Place
 from ..stacks.stack import Layout
 from ..stacks.step import Constraints
 from ..stacks.tree import MixingWeights, MixtureNode, Node
-from .base import Distribution, Seed, as_count, as_names, show
+from .base import Distribution, Seed, as_names, show
 from .composite import Composite, families, release
 from .families.covariance import covariance_code
 from .families.elliptical import Elliptical
@@ -117,7 +117,7 @@ class Mixture(Composite):
 
     def predict(self, x: Any) -> Any:
         """The most probable component of each row, counted from 0."""
-        return self._classify(x, lambda tau: tau.argmax(axis=0), (), int)
+        return self._classify(x, lambda tau: top(np.ascontiguousarray(tau, like=tau)), (), int)
 
     def predict_proba(self, x: Any) -> Any:
         """The `(n, K)` probabilities that each row comes from each component.
@@ -161,15 +161,15 @@ class Mixture(Composite):
     def sample_with_labels(self, n: int, rng: Seed = None) -> tuple[Array, Array]:
         """`n` rows, and the component that each was drawn from."""
         self._require_values()
-        rows, labels = self._draw_with_labels(as_count(n, "n", 0), np.random.default_rng(rng))
+        rows, labels = self._in_batches(self._draw_with_labels, n, rng)
         return self._with_text(rows), labels
 
-    def _draw_with_labels(self, n: int, generator: np.random.Generator) -> tuple[Array, Array]:
-        counts = generator.multinomial(n, self.weights)
-        draws = [c._draw(int(m), generator) for c, m in zip(self._children, counts, strict=True)]
+    def _draw_with_labels(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        cumulative = self.weights.cumsum()
+        labels, counts, places = deal(rng.random(n), cumulative / cumulative[-1])
+        draws = [c._draw(m, rng) for c, m in zip(self._children, counts.tolist(), strict=True)]
         x = np.concatenate([draw.ravel() for draw in draws] if self._width == 1 else draws)
-        order = generator.permutation(n)
-        return x.take(order, axis=0), np.arange(len(counts)).repeat(counts)[order]
+        return x.take(places, axis=0), labels
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return self._draw_with_labels(n, rng)[0]

@@ -27,7 +27,7 @@ class Pointwise(Family):
         """`(..., M, columns, rows)`, with -inf wherever the density is not defined."""
         arrays = {name: self.__dict__[name][..., None] for name in self._parameters}
         values = self._with(**arrays)._logpdf(x)
-        return np.where(values < np.inf, values, -np.inf)
+        return values if values.max() < np.inf else np.where(values < np.inf, values, -np.inf)
 
     def _guesses(self, mean: Array, spread: Array) -> list[dict[str, Array]]:
         """Values to start from: each combination of those that the rows' moments suggest."""
@@ -77,8 +77,10 @@ class Continuous(Pointwise):
     def _loglik(self, step: Step, trial: Self, lowest: float = -np.inf) -> Any:
         def weighted(features: Array, weights: Array, memo: Any) -> Any:
             weights = _where_possible(weights, memo)
-            table = np.maximum(trial._table(self._rows_of(features))[..., 0, :], lowest)
-            return (np.where(weights > 0, table, 0.0) * weights).sum(axis=-1, keepdims=True)
+            table = trial._table(self._rows_of(features))[..., 0, :]
+            if table.min() <= lowest:
+                table = np.where(weights > 0, np.maximum(table, lowest), 0.0)
+            return np.einsum("...mr,mr->...m", table, weights)[..., None]
 
         return step.revisit(weighted)
 

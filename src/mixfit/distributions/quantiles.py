@@ -7,6 +7,8 @@ import numpy as np
 
 from ..kernels import Array
 
+_KNOTS = 4096
+
 
 def _ordinal(values: Array) -> Array:
     """Doubles to integers in the same order, or back."""
@@ -26,13 +28,43 @@ def invert_cdf(
     def to_double(values: Array) -> Array:
         return values.astype(float) if whole else _ordinal(values).view(float)
 
-    ends = [np.broadcast_to(end, q.shape).astype(float) for end in (low, high)]
+    shape, q = q.shape, q.ravel()
+    low, high = (np.broadcast_to(end, shape).astype(float).ravel() for end in (low, high))
+    if len(q) > _KNOTS and not whole:
+        low, high = _narrowed(cdf, q, low, high)
     below, above = (
-        np.minimum(end, 2**62).astype(np.int64) if whole else _ordinal(end) for end in ends
+        np.minimum(end, 2**62).astype(np.int64) if whole else _ordinal(end) for end in (low, high)
     )
-    while (below < above).any():
-        middle = np.asarray((below >> 1) + (above >> 1) + (below & above & 1))
+    found, unsolved = above.copy(), np.arange(len(q))
+    while count := np.count_nonzero(apart := below < above):
+        if count < len(q) / 2:
+            found[unsolved] = above
+            unsolved, q, below, above = (a[apart] for a in (unsolved, q, below, above))
+        middle = (below >> 1) + (above >> 1) + (below & above & 1)
         reached = cdf(to_double(middle)) >= q
         above = np.where(reached, middle, above)
         below = np.where(reached, below, np.minimum(middle + 1, above))
-    return to_double(above)
+    found[unsolved] = above
+    return to_double(found).reshape(shape)
+
+
+def _narrowed(
+    cdf: Callable[[Array], Any], q: Array, low: Array, high: Array
+) -> tuple[Array, Array]:
+    """Ends a few doubles apart, wherever a table and Newton's steps get that near."""
+    finite = np.r_[0.0, low[np.isfinite(low)], high[np.isfinite(high)]]
+    knots = np.unique(np.r_[finite[:: len(finite) // _KNOTS + 1], finite.min(), finite.max()])
+    levels = cdf(knots)
+    cell = np.minimum(np.maximum(levels.searchsorted(q), 1), len(knots) - 1)
+    run = (np.diff(knots, prepend=0) / np.diff(levels, prepend=0))[cell]  # of x, for a unit of q
+    x, miss = knots[cell], levels[cell] - q
+    for step in range(4):
+        before, x = (x, miss), np.fmin(np.fmax(x - miss * run, low), high)
+        if step < 3:
+            miss = cdf(x) - q
+            run = np.where(
+                np.abs(miss - before[1]) > 1e-13 * q, (x - before[0]) / (miss - before[1]), run
+            )
+    reach = 4 * np.finfo(float).eps * (np.abs(x) + q * np.abs(run))
+    below, above = np.fmax(x - reach, low), np.fmin(x + reach, high)
+    return np.where(cdf(below) < q, below, low), np.where(cdf(above) >= q, above, high)

@@ -15,6 +15,8 @@ from ..stacks.parameters import Attribute, Between, Parameter, Positive, Real
 from .family import scipy_stats
 from .numerical import Continuous, Pointwise, Tabulated
 
+_MANY_ROWS = 2000
+
 
 class Domain(NamedTuple):
     low: float = -math.inf
@@ -36,6 +38,26 @@ class Classic:
 
     def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
         return getattr(self.generator, method)(*arguments, **values, **options)
+
+    def log_density(self, values: dict[str, Any], x: Array) -> Any:
+        """Values of shape `(..., 1)` broadcast against the rows."""
+        method, kind = "logpmf" if self.discrete else "logpdf", type(self.generator)
+        if len(x) < _MANY_ROWS or getattr(kind, method) is not scipy_stats().rv_continuous.logpdf:
+            return self.ask(method, values, x)
+        arrays = dict(zip(values, np.broadcast_arrays(*values.values()), strict=True))
+        table = np.empty((*arrays["loc"].shape[:-1], len(x)))
+        for index in np.ndindex(table.shape[:-1]):
+            table[index] = self._bare_logpdf({n: a[index] for n, a in arrays.items()}, x)
+        return table
+
+    def _bare_logpdf(self, values: dict[str, Any], x: Array) -> Any:
+        """Where all rows are in the support, SciPy's masking only triples its formula's time."""
+        generator, (*shapes, loc, scale) = self.generator, values.values()
+        z = (x - loc) / scale
+        inside = np.all(generator._argcheck(*shapes)) and np.all(scale > 0)
+        if not (inside and np.all(generator._support_mask(z, *shapes))):
+            return self.ask("logpdf", values, x)
+        return generator._logpdf(z, *(np.broadcast_to(s, z.shape) for s in shapes)) - np.log(scale)
 
     def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
         return self.ask("rvs", values, size=n, random_state=rng)
@@ -202,7 +224,7 @@ class SciPyFamily(Pointwise):
         )
 
     def _logpdf(self, x: Array) -> Any:
-        return self._source.ask("logpmf" if self.discrete else "logpdf", self._values, x)
+        return self._source.log_density(self._values, x)
 
     def _moments(self) -> tuple[Any, Any]:
         return self._source.ask("mean", self._values), self._source.ask("var", self._values)

@@ -32,7 +32,7 @@ class Ascent(Protocol):
     @property
     def collapsed(self) -> Array: ...
 
-    def advance(self) -> None: ...
+    def advance(self, last: bool) -> None: ...
 
     def stop_reason(self) -> StopReason | None: ...
 
@@ -57,8 +57,8 @@ class Plain:
     def best(self) -> Pass:
         return self.current
 
-    def advance(self) -> None:
-        self.current = Pass(self._engine, self._next(), self._assignment())
+    def advance(self, last: bool) -> None:
+        self.current = Pass(self._engine, self._next(), self._assignment(), last)
         self._logliks.append(float(self.current.loglik[0]))
 
     def _next(self) -> Stack:
@@ -118,8 +118,8 @@ class Chain(Plain):
             stack = super()._next()
         return stack
 
-    def advance(self) -> None:
-        super().advance()
+    def advance(self, last: bool) -> None:
+        super().advance(last)
         if self._best is None or (
             self.current.loglik > self._best.loglik
             and not count_flaws(self.current, np.zeros(1))[0]
@@ -143,7 +143,7 @@ class Accelerated(Plain):
     _extrapolation: Extrapolation | None = None
     _stumbled = False
 
-    def advance(self) -> None:
+    def advance(self, last: bool) -> None:
         if self._extrapolation is None and self._is_slow():
             self._extrapolation = Extrapolation(self.current, self._tolerance)
         if self._extrapolation is None:
@@ -161,7 +161,7 @@ class Accelerated(Plain):
                 self.current, self.collapsed = trial, update.collapsed
                 return self._logliks.append(float(trial.loglik[0]))
             self._stumbled = len(self._logliks) > 1  # the first step imposes the constraints
-        return super().advance()
+        return super().advance(last=False)
 
     def _forecast(self) -> tuple[float, float]:
         """What is left to gain if gains go on as a geometric series, and that series' ratio."""

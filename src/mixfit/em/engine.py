@@ -11,6 +11,7 @@ from ..data.rows import window_of
 from ..data.summaries import Lowest
 from ..errors import FitError
 from ..kernels import Array, lowest, weighted_sums
+from ..numerics import cached
 from ..stacks.stack import Stack
 from ..stacks.step import Rules, Step
 from ..stacks.tree import Split, Visit
@@ -112,21 +113,34 @@ class Engine:
 class Pass:
     """The E-step at some parameters. `update` is the M-step that follows from it."""
 
-    def __init__(self, engine: Engine, stack: Stack, assignment: Assignment | None = None) -> None:
+    def __init__(
+        self, engine: Engine, stack: Stack, assignment: Assignment | None = None, last: bool = False
+    ) -> None:
+        """No update is to follow the `last` pass, so it takes statistics only if asked later."""
         self.engine, self.stack, self._assignment = engine, stack, assignment
         size = engine.data.n * stack.layout.width * stack.n_starts
         self._keep = stack.layout.revisits and engine.data.in_memory and size <= _KEPT_WEIGHTS
         self._kept: dict[Block, Visit] = {}
         self.loglik: Array
         self.log_certainty: Array  # the weighted sum of the log of each row's top responsibility
-        self.loglik, self.log_certainty, self.statistics = engine.map(self._summarize, stack)
+        if last:
+            self.loglik, self.log_certainty = engine.map(self._judge, stack)
+        else:
+            self.loglik, self.log_certainty, self.statistics = engine.map(self._summarize, stack)
         if engine.data.form.window is not None:
             self.loglik = self.loglik - engine.data.total * engine.log_recorded(stack)
 
-    def _expect(self, block: Block, weights: Array) -> tuple[Array, Array, Visit]:
+    @cached
+    def statistics(self) -> Any:
+        return self.engine.map(self._summarize, self.stack)[2]
+
+    def _judge(self, block: Block) -> tuple[Array, Array]:
+        return self.stack.expect(block, self.engine.weights(block), None)[:2]
+
+    def _expect(self, block: Block) -> tuple[Array, Array, Visit]:
         assignment, slots = self._assignment, self.stack.layout.slots
         loglik, certainty, visit = self.stack.expect(
-            block, weights, assignment and assignment.split
+            block, self.engine.weights(block), assignment and assignment.split
         )
         if assignment and not assignment.trusted:
             inputs = zip(slots, visit.parts, visit.features, visit.weights, strict=True)
@@ -145,7 +159,7 @@ class Pass:
         return tuple([slot.reading.statistics(p, f, w, m) for slot, p, f, w, m in inputs])
 
     def _summarize(self, block: Block) -> tuple[Any, ...]:
-        loglik, certainty, visit = self._expect(block, self.engine.weights(block))
+        loglik, certainty, visit = self._expect(block)
         if self._keep:
             self._kept[block] = visit
         return loglik, certainty, self._statistics(visit)
@@ -154,7 +168,7 @@ class Pass:
         """A further pass for one slot, with the same row weights."""
 
         def apply(block: Block) -> Any:
-            visit = self._kept.get(block) or self._expect(block, self.engine.weights(block))[2]
+            visit = self._kept.get(block) or self._expect(block)[2]
             return function(visit.features[index], visit.weights[index], visit.memos[index])
 
         slot = self.stack.layout.slots[index]

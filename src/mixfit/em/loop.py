@@ -27,7 +27,7 @@ def climb(ascent: Ascent, maxiter: int, observe: Observer) -> Run:
     history: list[float] = []
     _checked_loglik(ascent.current)
     for iteration in range(1, maxiter + 1):
-        ascent.advance()
+        ascent.advance(last=iteration == maxiter)
         if ascent.current.engine.ends_run(ascent.collapsed[0]):
             return Run(ascent.best, history, StopReason.COLLAPSED)
         history.append(_checked_loglik(ascent.current))

@@ -15,8 +15,9 @@ from ..em.loop import Observer, Run, climb
 from ..em.methods import Method
 from ..em.stopping import Start, StopReason, Tolerance
 from ..errors import FitError
+from ..search.lone import lone_start
 from ..search.race import Candidate
-from ..search.search import Search, lone_start
+from ..search.search import Search
 from ..stacks.stack import Stack
 
 _SAME_OPTIMUM = 0.005  # in log-likelihood

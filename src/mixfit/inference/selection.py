@@ -27,7 +27,8 @@ from ..stacks.stack import Stack
 
 _CRITERIA = ("bic", "aic", "icl")
 _CONTENDERS = 3  # the leading models get a search as thorough as `fit`'s
-_FEW_MODELS = 12  # and so does every model of a grid this small
+_FEW_MODELS = 12  # and so does every promising model of a grid this small
+_HOPELESS = 20  # in the criterion
 _NEIGHBOURS = 4
 
 
@@ -148,7 +149,7 @@ def select(
     grid, few = Grid(models, data, settings, criterion), len(cells) <= _FEW_MODELS
     with Progress(display == "auto", "mixfit.select", "model", len(cells)) as progress:
         for cell in cells:
-            grid.fit(cell, thorough=few)
+            grid.fit(cell, thorough=few and grid.is_promising(cell))
             progress.tick(cell.__repr__)
         while unsearched := [c for c in grid.ranking()[:_CONTENDERS] if c not in grid.searched]:
             grid.fit(unsearched[0], thorough=True)
@@ -204,6 +205,13 @@ class Grid:
             entry = Entry(None, None, str(error))
         if earlier is None or entry.loglik >= earlier.loglik:
             self._entries[cell] = entry
+
+    def is_promising(self, cell: Cell) -> bool:
+        """Unless its likes with one and two components less are both far behind a smaller one."""
+        scores = {c: getattr(self._entries[c].result, self._criterion) for c in self.ranking()}
+        before = [scores.get(cell._replace(k=cell.k - less), -math.inf) for less in (1, 2)]
+        leader = min(scores, key=scores.__getitem__, default=cell)
+        return leader.k >= cell.k - 2 or min(before) < scores[leader] + _HOPELESS
 
     def _neighbours(self, cell: Cell) -> list[Stack]:
         """Its own fit, the best with this K inside it and outside it, and its own with fewer."""

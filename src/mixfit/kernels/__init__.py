@@ -6,7 +6,7 @@ Matrices are C-ordered with the data's rows along the last axis, whose length is
 
 from typing import Any, cast
 
-from . import distances, linear, memory, mixing, moments, order, student, tables, transposition
+from . import distances, linear, mixing, moments, order, student, tables, transposition
 from .device import forms
 from .device.array import DeviceArray, to_host
 from .distances import whiten
@@ -15,7 +15,8 @@ from .gumbel import gumbel_log_density, gumbel_sums
 from .jit import Array, Function
 from .lanes import LANES
 from .linear import LOG_ZERO
-from .memory import empty
+from .memory import empty, empty_like
+from .mixing import deal
 from .order import absolute_deviations, absolute_distances, histogram, rows_between
 from .repeats import merge_repeats
 from .rotations import turn_common_axes
@@ -28,8 +29,10 @@ __all__ = [
     "DeviceArray",
     "absolute_deviations",
     "absolute_distances",
+    "deal",
     "digamma_gap",
     "empty",
+    "empty_like",
     "fill_gaps",
     "gumbel_log_density",
     "gumbel_sums",
@@ -57,7 +60,6 @@ def _anywhere(compiled: Function) -> Function:
 affine = _anywhere(linear.affine)
 diagonal_distances = _anywhere(distances.diagonal_distances)
 diagonal_moments = _anywhere(moments.diagonal_moments)
-empty_like = _anywhere(memory.empty_like)
 extremes = _anywhere(order.extremes)
 find_levels = _anywhere(tables.find_levels)
 full_distances = _anywhere(distances.full_distances)
@@ -70,6 +72,7 @@ row_sums = _anywhere(linear.row_sums)
 t_log_density = _anywhere(student.t_log_density)
 t_weights = _anywhere(student.t_weights)
 tally = _anywhere(tables.tally)
+top = _anywhere(mixing.top)
 transpose = _anywhere(transposition.transpose)
 weigh = _anywhere(mixing.weigh)
 weighted_sums = _anywhere(linear.weighted_sums)

@@ -12,14 +12,14 @@ import numpy as np
 
 from .jit import Array, scratch
 
-_RECYCLED = range(2**14, 2**21)  # doubles
+_LEAST, _MOST = 2**14, 2**21  # doubles that are worth recycling
 _spare: deque[Array] = deque(maxlen=12)
 
 
 def empty(height: int, width: int) -> Array:
     """An uninitialised matrix on a cache-line boundary."""
     size = height * width
-    if size not in _RECYCLED:
+    if not _LEAST <= size < _MOST:
         return scratch(height, width)
     storage = _storage(size)
     lease = np.frombuffer(storage.data, count=size)  # which every view of the matrix keeps alive
@@ -40,5 +40,7 @@ def _storage(size: int) -> Array:
 
 
 def empty_like(matrix: Array, height: int) -> Array:
-    """The same, as wide as another matrix."""
-    return empty(height, matrix.shape[1])
+    """The same, as wide as another matrix and on its device."""
+    if type(matrix) is np.ndarray:
+        return empty(height, matrix.shape[1])
+    return np.empty((height, matrix.shape[1]), like=matrix)

@@ -79,3 +79,37 @@ def weigh(responsibilities: Array, weights: Array) -> Array:
             running += share
         totals[m, k] = total(running)
     return totals
+
+
+@kernel
+def top(shares: Array) -> Array:
+    """`shares.argmax(axis=0)`."""
+    places, found = np.empty(shares.shape[1], np.int64), scratch(1, LANES)
+    for r in range(0, shares.shape[1], LANES):
+        best, place = load(shares, 0, r), splat(0.0)
+        for k in range(1, len(shares)):
+            share = load(shares, k, r)
+            place, best = if_less(best, share, k, place), if_less(best, share, share, best)
+        store(found, 0, 0, place)
+        for lane in range(LANES):
+            places[np.uintp(r + lane)] = found[0, lane]
+    return places
+
+
+@kernel
+def deal(uniforms: Array, cumulative: Array) -> tuple[Array, Array, Array]:
+    """A component for each draw; how many each gets; and each draw's place, by component."""
+    labels, counts = np.empty(len(uniforms), np.int64), np.zeros(len(cumulative), np.int64)
+    for r in range(len(uniforms)):
+        low, size = 0, len(cumulative)
+        while size > 1:  # a bisection with no branch to mispredict
+            half = size // 2
+            low += half * (cumulative[np.uintp(low + half - 1)] <= uniforms[r])
+            size -= half
+        labels[r] = low
+        counts[low] += 1
+    places, ends = np.empty_like(labels), counts.cumsum() - counts
+    for r in range(len(labels)):
+        places[r] = ends[np.uintp(labels[r])]
+        ends[np.uintp(labels[r])] += 1
+    return labels, counts, places

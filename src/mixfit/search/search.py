@@ -20,7 +20,8 @@ _FEWEST_STARTS, _MOST_STARTS = 8, 64
 _NANOSECONDS = 4e6  # what one iteration of all the starts may cost
 _MARGIN = 0.01  # a smaller gain in log-likelihood is the same optimum
 _GROWTH = 8  # from one sample to the next
-_LARGEST_SAMPLE, _LONE_SAMPLE = 200_000, 50_000  # rows
+_ON_A_SAMPLE = 25  # iterations of a heat
+_LARGEST_SAMPLE = 200_000  # rows
 
 
 class Search:
@@ -37,7 +38,7 @@ class Search:
         self._layout, self._full, self._keep_given = layout, engine, keep_given
         self._rng, self._tick, self._sampler = rng, tick, Sampler(engine.data, rng)
         rows_needed = sum(slot.rows_needed * len(slot.members) for slot in layout.slots)
-        self._size = max(3000, 20 * rows_needed, 50 * layout.width)
+        self._size = self._first_size = max(3000, 20 * rows_needed, 50 * layout.width)
         self._use(self._sample(self._size))
         self.sampled = self._engine.data.n < engine.data.n
         self.candidates: list[Candidate] = []
@@ -71,11 +72,20 @@ class Search:
             self._explore(self._field, PATIENT)
         if n_starts != 1 or incumbent is not None or not self._is_sound():
             self._improve()
+            self._outgrow_accidents()
         self._conclude()
+
+    def _outgrow_accidents(self) -> None:
+        """A sample's accidents can attract components. A larger one shows their better places."""
+        if self.candidates and self._overfits():
+            self._size *= _GROWTH
+            del self.candidates[1:]
+            self._move_to(self._sample(self._size))
+            self._improve()
 
     def run_near(self, neighbours: Sequence[Stack], thorough: bool) -> None:
         """From the fits of like models and a few fresh starts; if `thorough`, then as `run`."""
-        several = any(node.n_components > 1 for node in self._layout.mixtures)
+        several = self._layout.n_components > 1
         self._enter(self.starter.near(neighbours, _FEWEST_STARTS if several else 1), None, QUICK)
         if several and thorough:
             self.run(None, None)
@@ -106,6 +116,8 @@ class Search:
 
     def _enter(self, origins: Stack, start: int | None, heats: tuple[Heat, ...] = THINNED) -> bool:
         """Race some starts, new or descended from `start`. Returns whether one takes the lead."""
+        if self._engine.data.n < self._full.data.n:  # the last digits would be a sample's own
+            heats = tuple(h._replace(iterations=min(h.iterations, _ON_A_SAMPLE)) for h in heats)
         standings = race(self._engine, origins, heats, self._tolerance, self._tick)
         first, margin, leads = len(self.records), self._tolerance.atol, False
         self.records += standings.records if start is None else []
@@ -122,17 +134,33 @@ class Search:
 
     def _improve(self) -> None:
         """Move the leader's components and ends, one at a time, for as long as that helps."""
-        movable = any(node.n_components > 1 for node in self._layout.mixtures)
-        patience = 1
+        idle, hard = 0, False
         for _ in range(3 * self._layout.width if self.candidates else 0):
             self._search_ends()
             best, count = self.candidates[0], max(self._field // 2, _FEWEST_STARTS)
-            improved = movable and self._enter(
-                self.starter.relocated(best.stack, count), best.start
-            )
+            if self._layout.n_components > 1:
+                self._enter(self.starter.relocated(best.stack, count), best.start)
+            idle = 0 if self.candidates[0].beats(best, self._chance()) else idle + 1
             # A gain shows that the fresh starts were not enough, so the landscape is a hard one.
-            if not (patience := 3 if improved else patience - 1):
+            # On a large sample rounds are dear, and only a thin component is reason to persist.
+            hard = self._overfits() if self._size > self._first_size else hard or not idle
+            if idle >= (3 if hard else 1):
                 break
+
+    def _chance(self) -> float:
+        """What moving a component can gain by fitting a sample's accidents."""
+        data = self._engine.data
+        if data.n == self._full.data.n:
+            return self._tolerance.atol
+        return self._layout.component_size / 2 * data.total / data.n
+
+    def _overfits(self) -> bool:
+        """Whether the leader has a component that rests on too few of a sample's rows."""
+        parts, rows = self.candidates[0].stack.parts, self._engine.data.n
+        least = min(parts[node.index].__dict__["weights"].min() for node in self._layout.mixtures)
+        return bool(
+            rows < self._full.data.n and least * rows < 10 + 4 * self._layout.component_size
+        )
 
     def _search_ends(self) -> bool:
         """EM cannot move the end of a support past a row, so each is tried at other rows."""
@@ -152,13 +180,13 @@ class Search:
 
     def _add_the_worst_rows(self) -> None:
         """The sample may have missed a small group, or rows that its fit finds impossible."""
-        for attempt in range(4 if self.candidates else 0):
+        for _ in range(4 if self.candidates else 0):
             worst = self._full.least_likely(loosened(self.candidates[0].stack), MOST_OUTLIERS)
             if not self._sampler.insist_on_outliers(worst):
                 return
             # In a small sample, chance would gain more than a small group does.
             self._keep_contenders()
-            self._size *= 1 if attempt else _GROWTH
+            self._size = self._first_size * _GROWTH
             self._move_to(self._sample(self._size))
             if not self.candidates:
                 self._explore(self._field, THINNED)
@@ -189,17 +217,3 @@ class Search:
         earlier, self.candidates = self.candidates, []
         for candidate in earlier:
             self._enter(loosened(candidate.stack), candidate.start, FINAL)
-
-
-def lone_start(layout: Layout, engine: Engine, keep_given: bool, rng: np.random.Generator) -> Stack:
-    """The start for a model with no mixture in it, from a sample that leaves no row impossible."""
-    sampler, size = Sampler(engine.data, rng), 0
-    for _ in range(10):
-        rows, before = sampler.sample(_LONE_SAMPLE), size
-        start = Starter(layout, rows, keep_given, rng, engine.rules).fresh(1)
-        if (size := rows.n) in (before, engine.data.n):
-            break
-        worst = engine.least_likely(start, MOST_OUTLIERS)
-        if np.isfinite(worst.values).all() or not sampler.insist_on_outliers(worst):
-            break
-    return start

@@ -7,6 +7,9 @@ import numpy as np
 from .. import kernels
 from ..kernels import Array
 
+_CLUMPED = 1.15  # a smaller contrast between columns is not worth a view
+_MOST_COLUMNS = 100  # for which a full matrix is taken
+
 
 def draw(odds: Array, rng: np.random.Generator, count: int = 1) -> Array:
     """`count` positions from each row of `odds`, in proportion to them."""
@@ -20,9 +23,10 @@ def draw(odds: Array, rng: np.random.Generator, count: int = 1) -> Array:
 
 
 class Spaces:
-    """The `(d, rows)` data seen three ways: standardised, whitened, and as ranks.
+    """The `(d, rows)` data seen in up to four ways: standardised, as ranks, whitened, contrasted.
 
-    Whitening finds groups that lie side by side along a ridge; ranks tame skew and outliers.
+    Ranks tame skew and outliers. Whitening finds groups that lie side by side along a ridge, and
+    contrast finds those that show in a few columns among many of noise.
     """
 
     def __init__(self, x: Array, weights: Array) -> None:
@@ -38,10 +42,12 @@ class Spaces:
         self._spread = np.where(spread > 0, spread, np.inf)
         standard = (x - self._mean) / self._spread
         self._views = [standard, _ranks(x, share)]
-        if 1 < len(x) <= min(100, x.shape[1] // 5):
+        if 1 < len(x) <= min(_MOST_COLUMNS, x.shape[1] // 5):
             _, _, correlation = kernels.full_moments(standard, np.zeros((1, len(x))), share[None])
             whitener = kernels.whiten(correlation + 1e-6 * np.eye(len(x)))[0][0]
             self._views.append(np.einsum("ij,jr->ir", whitener, standard, order="C"))
+        if (clumping := _clumping(standard)).max() > _CLUMPED * clumping.min():
+            self._views.append(standard * (clumping / clumping.max()) ** 6)
 
     def nearest_row(self, point: Array) -> int:
         """The row closest to a point, in the columns that are not NaN; -1 if all are."""
@@ -67,6 +73,28 @@ class Spaces:
             out[some] = _distances(view, seeds[some])
         return out
 
+    def halves(self, shares: Array) -> Array:
+        """For `(K, rows)` groups, a mask of half of each; the likeliest to be two groups first.
+
+        The cut is across the direction in which a group most exceeds the groups' common spread.
+        """
+        x, sizes = self._views[0], shares.sum(axis=1, keepdims=True) + 1e-300
+        means = kernels.weighted_sums(shares, x) / sizes
+        if len(x) <= _MOST_COLUMNS:
+            scatter = kernels.full_moments(x, means, shares)[2]
+            common = scatter.sum(axis=0) / sizes.sum() + 1e-12 * np.eye(len(x))
+            whitener = np.nan_to_num(kernels.whiten(common[None])[0][0])
+            excess, axes = np.linalg.eigh(whitener @ scatter @ whitener.T / sizes[..., None])
+            directions = axes[:, :, -1] @ whitener
+        else:
+            scatter = kernels.diagonal_moments(x, means, shares)[2]
+            excess = scatter / sizes / (scatter.sum(axis=0) / sizes.sum() + 1e-12)
+            directions = 1.0 * (excess == excess.max(axis=1, keepdims=True))
+        sides = np.einsum("kj,jr->kr", directions, x) > (directions * means).sum(axis=1)[:, None]
+        sides ^= sides[np.arange(len(sides)), shares.argmax(axis=1), None]  # an axis has no sign
+        own = shares.argmax(axis=0) == np.arange(len(shares))[:, None]
+        return np.asarray(sides & own)[np.argsort(-sizes[:, 0] * np.log(excess.max(axis=1)))]
+
     def cluster(self, weights: Array, known: Array, rng: np.random.Generator) -> Array:
         """`(M, rows)` labels by the nearest of K seed rows. `known` has `(K, M)` of them, or -1."""
         labels = np.empty(weights.shape, int)
@@ -74,6 +102,14 @@ class Spaces:
             some = slice(position, None, len(self._views))
             labels[some] = _cluster(view, weights[some], known[:, some], rng)
         return labels
+
+
+def _clumping(standard: Array) -> Array:
+    """How many times less room each column takes than a normal one would, by its entropy."""
+    bins = int(np.clip(standard.shape[1] // 25, 2, 128))
+    edges = np.sort(standard)[:, np.linspace(0, standard.shape[1] - 1, bins + 3, dtype=int)[1:-1]]
+    room = np.maximum(np.diff(edges) * (bins + 2), 0.2)  # of which ties would leave none
+    return np.exp(-np.log(room).mean(axis=1, keepdims=True))  # type: ignore[no-any-return]
 
 
 def _ranks(x: Array, share: Array) -> Array:

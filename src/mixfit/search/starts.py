@@ -43,7 +43,7 @@ class Starter:
             log_density, visit = neighbour.evaluate(self._block)
             own = neighbour.layout.mixtures[-1].responsibilities(visit) * weights
             if len(own) < root.n_components:
-                taken = self._neighbourhoods(root, weights.repeat(_GROWN, axis=0), log_density[0])
+                taken = self._clearings(root, weights.repeat(_GROWN, axis=0), log_density[0], own)
                 own = np.concatenate([own * ~taken, [weights * taken]])
             shares.append(own)
         known = sum(own.shape[1] for own in shares)
@@ -83,7 +83,8 @@ class Starter:
             shares[dealt, some[copy], row] = weights[some[copy], row]
             if node in moves and len(moves[node][0]):
                 rows, moved = moves[node]
-                taken = self._neighbourhoods(node, weights[rows], log_density[0])
+                before = node.responsibilities(visit) * self._block.weights
+                taken = self._clearings(node, weights[rows], log_density[0], before)
                 shares[:, rows] *= ~taken
                 shares[moved, rows] = weights[rows] * taken
             return shares
@@ -162,7 +163,21 @@ class Starter:
         )
         movable = np.array([component._movable for component in node.members[0]._children])
         odds = (movable[:, None] + 1e-9) / (2.0 + places) ** 1.5
-        return draw(odds.T[members], self.rng)[:, 0]
+        moved = draw(odds.T[members], self.rng)[:, 0]
+        moved[:2] = np.where(movable[:, None], size, np.inf).argmin(axis=0)[members[:2]]
+        return moved
+
+    def _clearings(
+        self, node: MixtureNode, weights: Array, log_density: Array, shares: Array
+    ) -> Array:
+        """Rows for a component to move to: half of another's, or some neighbourhood."""
+        taken = self._neighbourhoods(node, weights, log_density)
+        if shares.shape[1] == 1:
+            halves = self._space(node.columns).halves(np.ascontiguousarray(shares[:, 0]))
+            count = min(-(-len(taken) // 3), len(halves))
+            luck = np.arange(len(halves)) * self.rng.random(len(halves))
+            taken[:count] = halves[luck.argsort()[:count]]
+        return taken
 
     def _neighbourhoods(self, node: MixtureNode, weights: Array, log_density: Array) -> Array:
         """The rows near a seed row: from a handful up to a component's fair share."""

@@ -1,11 +1,13 @@
 """Changes to a fit that EM cannot make by itself."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
 from ..data import Data
-from ..stacks.stack import Layout, Stack
+from ..kernels import Array
+from ..stacks.stack import End, Layout, Stack
 from ..stacks.step import where
 
 
@@ -21,14 +23,32 @@ def loosened(stack: Stack) -> Stack:
 
 
 def varied_ends(layout: Layout, data: Data, leader: Callable[[], Stack]) -> Iterator[Stack]:
-    """For each free end of a support: the leading fit with that end at other rows, near and far."""
-    for slot, name, member in layout.free_ends:
-        fit, levels = leader(), data.levels(slot.columns[0])[0]
-        here = levels.searchsorted(fit.parts[slot.index].__dict__[name][member, 0])
-        steps = np.unique(np.geomspace(1, len(levels), 16).astype(int))
-        values = levels[np.unique(np.clip(np.r_[here - steps, here + steps], 0, len(levels) - 1))]
-        trials = fit.take(np.zeros(len(values), int))
-        ends = trials.parts[slot.index].__dict__[name].reshape(len(slot.members), -1)
-        tied = len(ends) // slot.constraints.shared.get(name, 1)
-        ends[member % tied :: tied] = values
-        yield trials
+    """For each free end of a support: the leading fit with that end at other rows, near and far.
+
+    Where another support begins at the next row, the two ends also move together.
+    """
+    for end in layout.free_ends:
+        fit, levels = leader(), data.levels(end[0].columns[0]).values
+        here = levels.searchsorted(_value(fit, end))
+        steps = np.r_[1:12, np.geomspace(12, len(levels), 12).astype(int)]
+        places = np.unique(np.clip(np.r_[here - steps, here + steps], 0, len(levels) - 1))
+        copies = fit.take(np.zeros(len(places), int))
+        yield (trials := _moved(copies, end, levels[places]))
+        for other in layout.free_ends:
+            if other[0].columns == end[0].columns and here + 1 == levels.searchsorted(
+                _value(fit, other)
+            ):
+                yield _moved(trials, other, levels.take(places + 1, mode="clip"))
+
+
+def _value(fit: Stack, end: End) -> Any:
+    slot, name, member = end
+    return fit.parts[slot.index].__dict__[name][member, 0]
+
+
+def _moved(stack: Stack, end: End, values: Array) -> Stack:
+    (slot, name, member), moved = end, stack.take(np.arange(stack.n_starts))
+    ends = moved.parts[slot.index].__dict__[name].reshape(len(slot.members), -1)
+    tied = len(ends) // slot.constraints.shared.get(name, 1)
+    ends[member % tied :: tied] = values
+    return moved

@@ -14,6 +14,8 @@ from .slot import Place, Slot
 from .step import Constraints, where
 from .tree import MixtureNode, Node, Split, Visit
 
+End = tuple[Slot, str, int]  # of a support: its slot, parameter and member
+
 
 class Layout:
     """Everything about a model but its parameters' values."""
@@ -42,8 +44,8 @@ class Layout:
         return any(slot.family._bold for slot in self.slots)
 
     @cached_property
-    def free_ends(self) -> list[tuple[Slot, str, int]]:
-        """The ends of supports that are estimated: the slot, the parameter and the member."""
+    def free_ends(self) -> list[End]:
+        """The ends of supports that are estimated."""
         return [
             (slot, name, member)
             for slot in self.slots
@@ -51,6 +53,17 @@ class Layout:
             for member, cells in enumerate(slot.members)
             if name not in cells[0].fixed and not self.form.intervals
         ]
+
+    @property
+    def n_components(self) -> int:
+        """Of its largest mixture."""
+        return max(node.n_components for node in self.mixtures)
+
+    @cached_property
+    def component_size(self) -> float:
+        """About how many parameters a component has."""
+        arrays = (s.given.__dict__[name] for s in self.slots for name in s.family._parameters)
+        return float(sum(a.size / (1 + (a.ndim > 2)) for a in arrays)) / self.n_components
 
     def nanoseconds(self, n_rows: int) -> float:
         """A rough cost of one iteration for one start."""

@@ -118,7 +118,9 @@ class MultivariateNormal(Multivariate):
         return self.mu, self._variances
 
     def _draw(self, n: int, rng: np.random.Generator) -> Any:
-        return self.mu + self._centred_draws(n, rng)
+        draws = self._centred_draws(n, rng)
+        draws += self.mu
+        return draws
 
     def _like(self, mu: Array, matrix: Array, df: float) -> Distribution:
         return (

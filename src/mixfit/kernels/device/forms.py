@@ -20,10 +20,6 @@ full_moments = partial(quadratic.moments, full=True)
 diagonal_moments = partial(quadratic.moments, full=False)
 
 
-def empty_like(matrix: Any, height: int) -> Any:
-    return np.empty((height, matrix.shape[1]), like=matrix)
-
-
 def transpose(rows: Any, length: int) -> tuple[Any, Any]:
     out = np.empty((rows.shape[1], length), like=rows)
     out[:, : len(rows)], out[:, len(rows) :] = rows.T, rows[-1:].T
@@ -108,3 +104,7 @@ def tally(weights: Any, codes: Any, n_levels: int) -> Array:
 def require(required: Array, flags: Any, out: Any) -> None:
     if required.any():
         np.copyto(out, -np.inf, where=(required * 1.0) @ ~flags > 0)
+
+
+def top(shares: Any) -> Any:
+    return shares.argmax(axis=0)
