@@ -91,7 +91,7 @@ def test_with_no_options_it_chooses_k_and_says_what_it_used(run):
             CLEAN.replace("1.8,54", "1.8,fifty", 1),
             "line 3: 'fifty' in column 'waiting' is not a number",
         ),
-        ([], CLEAN.replace("1.8,54", "1.8", 1), "line 3: 1 cells, but the table has 2"),
+        ([], CLEAN.replace("1.8,54", "1.8", 1), "line 3: 1 cell, but the table has 2"),
         ([], "", "is empty"),
         ([], CLEAN + "948.677,19284", "total of the others"),
         (["--columns", "wait"], CLEAN, "no column 'wait'"),

@@ -48,6 +48,8 @@ def read(tmp_path):
 
 BODY = lines("", "{},{}")
 UNNAMED = {"column1": A, "column2": B}
+NAMED = lines("n,a,b", "r{2},{0},{1}")
+TOTAL, MEAN = "Total,948.68,19284\n", "Average,3.49,70.9\n"
 SHUFFLED = np.random.default_rng(0).permutation(272)
 READ = {
     "three decimals with commas": (commas(lines("a;b", "{:.3f};{}")), CLEAN),
@@ -82,6 +84,10 @@ READ = {
     "a count with a gap": (lines("n,a,b", "{3},{0},{1}", np.r_[:9, 10:273]), CLEAN),
     "a shuffled count": (lines("n,a,b", "{3},{0},{1}", SHUFFLED), CLEAN),
     "sorted measurements": (lines("v", "{3}", np.arange(272) ** 2), {"v": [*np.arange(272) ** 2]}),
+    "a level named average": (
+        lines("n,a,b", "average,{},{}") + MEAN.lower(),
+        {"a": [*A, 3.49], "b": [*B, 70.9]},
+    ),
     "a last 1 after one other": ("a\n" + "\n".join("0001000001"), {"a": [0, 0, 0, 1, *[0] * 5, 1]}),
 }
 
@@ -117,7 +123,14 @@ REFUSED = {
     "a short first row": ("1.5\n" + BODY, "line 1: cannot tell"),
     "numbers as names": ("0,1\n" + BODY, "line 1: cannot tell"),
     "a name too few": (lines("a,b", "{0},{0},{1}"), "line 1: 2 names for 3 columns"),
-    "a partial total": (lines("n,a,b", "r{2},{0},{1}") + "Total,948.68,", "line 274: this row is"),
+    "a partial total": (NAMED + "Total,948.68,", "line 274: this row is the total"),
+    "a total above a mean": (NAMED + TOTAL + MEAN, "line 274: this row is the total"),
+    "a total above a note": (NAMED + TOTAL[5:] + "By me,,\n", "line 274: this row is the total"),
+    "a total at the top": (NAMED.replace("r0,", TOTAL + "r0,"), "line 2: this row is the total"),
+    "a mean": (NAMED + MEAN, "line 274: this row is the mean"),
+    "bare decimal commas": (lines("a,b", "{0},{0}").replace(".", ","), "line 1: 2 names for 4"),
+    "spaces as delimiters": (lines("a b", "{} {}"), "or separate them by commas"),
+    "another encoding": (lines("\u0165,b", "{},{}").encode("cp1250"), "save it as CSV in UTF-8"),
     "a name twice in Parquet": (twice_named(), "two columns are named 'a'"),
     "half a Parquet file": (FRAME.to_parquet()[:200], "cannot be read as Parquet"),
 }
@@ -144,7 +157,7 @@ def test_each_way_out(read):
 
 
 def test_no_header_drops_no_row(read):
-    with pytest.raises(ValueError, match="line 1: 1 cells, but the table has 2"):
+    with pytest.raises(ValueError, match="line 1: 1 cell, but the table has 2"):
         read("1.5\n" + BODY, header=False)
 
 

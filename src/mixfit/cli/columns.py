@@ -11,12 +11,12 @@ from ..distributions.base import Distribution
 from ..kernels import Array
 from .numbers import are_numbers
 from .reading import Sheet
+from .totals import refuse_totals
 from .writing import inert
 
 _FEW_LEVELS = 20
 _KEY = re.compile(r"(.*[\W_])?(id|ID|Id)|.*[a-z]I[dD]")
 _COUNTER = re.compile(r"index|idx|rows?|row[\W_]?(names?|number)|obs|n[or]\.?|#", re.IGNORECASE)
-_TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 
 
 def for_fit(sheet: Sheet, wanted: str | None, weights: str | None, family: str | None) -> Any:
@@ -32,8 +32,11 @@ def for_fit(sheet: Sheet, wanted: str | None, weights: str | None, family: str |
         used = {name: cells for name, cells in every.items() if not left[name]}
     unused = ", ".join(f"{n} ({left[n]})" for n in sheet.names if n not in {*used, weights})
     if not used:
-        raise ValueError(f"no column to fit among {unused}; name some with --columns")
-    _refuse_totals(sheet, [*used.values(), *([sheet.numbers(weights)] if weights else [])])
+        unsplit = len(sheet.names) == 1 and not sheet.is_typed and left[sheet.names[0]] == "text"
+        advice = ", or separate them by commas, semicolons, tabs or bars" * unsplit
+        raise ValueError(f"no column to fit among {unused}; name some with --columns{advice}")
+    counted = [*used.values(), *([sheet.numbers(weights)] if weights else [])]
+    refuse_totals(sheet, [c.to_numpy() for c in counted if pa.types.is_floating(c.type)])
     sheet.notes.append(f"using {', '.join(used)}" + f"; leaving {unused}" * bool(unused))
     return pa.table(used)
 
@@ -125,16 +128,3 @@ def _reason_to_leave(name: str, cells: Any, family: str | None, weighted: bool) 
     # Measurements packed so closely would have had about ten ties.
     unique = distinct == n and (_COUNTER.fullmatch(name) or (span <= n * n / 20 and not weighted))
     return "an identifier" * bool(unique or _KEY.fullmatch(name))
-
-
-def _refuse_totals(sheet: Sheet, columns: list[Any]) -> None:
-    numeric = [cells.to_numpy() for cells in columns if pa.types.is_floating(cells.type)]
-    filled = [values for values in numeric if np.isfinite(values[-1]) and values[-1]]
-    sums = [v for v in filled if np.isclose(np.nansum(v[:-1]), v[-1], 1e-3, 0)]
-    if not sums:
-        return
-    labelled = any(_TOTAL.fullmatch(cell) for cell in sheet.last_words())
-    # The sum of a few terms, as in a column of 0 and 1, may equal the last by chance.
-    telling = sum(np.count_nonzero(np.nan_to_num(values[:-1])) >= 5 for values in sums)
-    if labelled or 2 * telling >= len(filled):
-        raise sheet.fault(-1, "this row is the total of the others; remove it")

@@ -34,6 +34,7 @@ Header = Annotated[
     bool | None, typer.Option("--header/--no-header", help="Say whether the file has one.")
 ]
 Skip = Annotated[int, typer.Option(min=0, help="Lines to skip at the top of the file.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark: a point or a comma.")]
 
 
@@ -50,7 +51,7 @@ def fit(
     header: Header = None,
     skip: Skip = 0,
     decimal: Decimal = None,
-    seed: int = 0,
+    seed: Seed = 0,
 ) -> None:
     """Fit a mixture to a table, choosing the number of components by BIC."""
     _check_targets(data, out, plot)
@@ -63,23 +64,12 @@ def fit(
     table = for_fit(sheet, columns, counts, family)
     sample_weight = frequencies(sheet, counts) if counts else None
     _tell(sheet.notes)
-    component, models = _component(family, table), covariance and covariance.split(",")
-    if len(sizes) == 1 and covariance != "all" and len(models or ()) < 2:
-        result = mf.fit(
-            mf.Mixture([component] * sizes[0], covariance=covariance),
-            table,
-            sample_weight,
-            rng=seed,
-        )
+    component, models = _component(family, table), _covariances(covariance)
+    if len(sizes) == 1 and not isinstance(models, list) and models != "all":
+        mixture = mf.Mixture([component] * sizes[0], covariance=models)
+        result = mf.fit(mixture, table, sample_weight, rng=seed)
     else:
-        selection = mf.select(
-            component,
-            table,
-            sample_weight,
-            k=sizes,
-            covariance="all" if covariance == "all" else models,
-            rng=seed,
-        )
+        selection = mf.select(component, table, sample_weight, k=sizes, covariance=models, rng=seed)
         print(selection, end="\n\n")
         result = selection.best
     print(result.summary())
@@ -107,7 +97,7 @@ def predict(
 
 @app.command()
 def sample(
-    model: Path, n: Annotated[int, typer.Option("-n", min=1, help="Rows.")] = 100, seed: int = 0
+    model: Path, n: Annotated[int, typer.Option("-n", min=1, help="Rows.")] = 100, seed: Seed = 0
 ) -> None:
     """Print rows drawn from a saved model, as CSV."""
     distribution = mf.load(model)
@@ -143,6 +133,11 @@ def _sizes(k: str) -> range:
     if not sizes or not sizes[0]:
         raise ValueError(f"-k takes a number from 1, or a range such as 1..6, not {k!r}")
     return sizes
+
+
+def _covariances(option: str | None) -> str | list[str] | None:
+    names = [name.strip() for name in option.split(",")] if option else []
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 def _component(family: str | None, table: Any) -> mf.Distribution:

@@ -76,7 +76,9 @@ def read_text(path: Path, content: bytes, skipped: int) -> Text:
     # The ranking can favour Windows' reading of a few symbols, but UTF-8 is not valid by chance.
     match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
     if match is None or "\0" in str(match):
-        raise ValueError(f"{path} is neither text nor Parquet; save it as CSV")
+        raise ValueError(
+            f"{path} is neither Parquet nor text in a known encoding; save it as CSV in UTF-8"
+        )
     lines = io.StringIO(str(match).removeprefix("\ufeff"), newline=None).readlines()
     while lines and not lines[-1].strip():
         lines.pop()

@@ -142,7 +142,8 @@ def locate(
             raise _short_header(text, row, shape)
         return Layout(row.line - 1, row.last_line, _without_padding(row.cells, shape.width))
     if header is None:
-        if start and 1 < len(head[start - 1].cells) == shape.width - 1:
+        # Bare decimal commas split each number in two, under a header of half the width.
+        if start and max(2, shape.width / 2) <= len(head[start - 1].cells) < shape.width:
             raise _short_header(text, head[start - 1], shape)
         if start != first or shape.is_unusual(row.cells):
             raise _doubt(text, row)

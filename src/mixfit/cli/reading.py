@@ -120,10 +120,11 @@ class Sheet:
         known = pc.index_in(cells, pa.array(list(levels)))
         return pc.coalesce(pc.take(pa.array(list(levels.values())), known), nulled)
 
-    def last_words(self) -> list[str]:
-        """The cells of the last row that are text."""
-        last = (cells[-1] for cells in self._table.columns if pa.types.is_string(cells.type))
-        return [cell.as_py() for cell in last if cell.is_valid]
+    def has_label(self, row: int, pattern: re.Pattern[str]) -> bool:
+        """Whether a cell of the row matches, and is not a level that recurs in its column."""
+        texts = (cells for cells in self._table.columns if pa.types.is_string(cells.type))
+        matching = (cells for cells in texts if pattern.fullmatch(cells[row].as_py() or ""))
+        return any(pc.sum(pc.equal(cells, cells[row])).as_py() == 1 for cells in matching)
 
     def fault(self, row: int, message: str) -> ValueError:
         place = f"{'row' if self.is_typed else 'line'} {self._places[row]}"
@@ -188,7 +189,8 @@ def _cells(text: Text, skipped: int, width: int) -> tuple[Any, list[Any]]:
                 if not filled and len(cells) < 2 <= width:
                     continue  # a blank line is a row only where a row has one cell
                 if filled and not filled[-1] < width <= len(cells):
-                    fault = f"{len(cells)} cells, but the table has {width}; correct or remove it"
+                    count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
+                    fault = f"{count}, but the table has {width}; correct or remove it"
                     raise text.fault(line, fault)
                 cells = cells[:width] if filled else [""] * width
             lines.append(line)
