@@ -285,3 +285,16 @@ def test_without_scikit_learn(monkeypatch):
     monkeypatch.delitem(sys.modules, "mixfit.sklearn")
     with pytest.raises(ImportError, match=r"pip install .*mixfit\[sklearn\]"):
         importlib.import_module("mixfit.sklearn")
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(272) % 3])
+def test_bic_leaves_out_empty_rows_as_fit_does(weights):
+    x = FAITHFUL.copy()
+    x[:30] = x[40, 0] = np.nan
+    estimator = MixtureEstimator(mf.Mixture([mf.MultivariateNormal()] * 2)).fit(x, None, weights)
+    assert_allclose(estimator.bic(x, weights), estimator.result_.bic)
+
+
+def test_an_unknown_word_for_df_gets_the_choices():
+    with pytest.raises(ValueError, match="a number, 'shared' or None"):
+        StudentMixture(df="free").fit(FAITHFUL)

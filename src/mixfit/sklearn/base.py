@@ -15,6 +15,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 import mixfit as mf
 
+from ..frames import as_table
 from ..kernels import Array
 from .runs import MAX_ITER, Problem, Run
 
@@ -55,18 +56,17 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-density of the rows. Higher is better."""
-        loglik, n_obs = self._loglik_and_count(X, sample_weight)
-        return loglik / n_obs
+        log_density, weights = self._weighted_scores(X, sample_weight)
+        return float(np.average(log_density, weights=weights))
 
     def aic(self, X: Any, sample_weight: Any = None) -> float:
         """-2 loglik + 2 p on these rows. Lower is better."""
-        loglik, _ = self._loglik_and_count(X, sample_weight)
-        return -2 * loglik + 2 * self.model_.n_parameters
+        return self._deviance(X, sample_weight) + 2 * self.model_.n_parameters
 
     def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """-2 loglik + p ln n on these rows. Lower is better."""
-        loglik, n_obs = self._loglik_and_count(X, sample_weight)
-        return -2 * loglik + self.model_.n_parameters * math.log(n_obs)
+        """-2 loglik + p ln n on these rows, where n leaves out empty rows. Lower is better."""
+        deviance = self._deviance(X, sample_weight)
+        return deviance + self.model_.n_parameters * math.log(self._n_obs(X, sample_weight))
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """`(n_samples, d)` draws, grouped by component, and the component of each."""
@@ -117,12 +117,22 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _loglik_and_count(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+    def _weighted_scores(self, X: Any, sample_weight: Any) -> tuple[Array, Array | None]:
         log_density = self.score_samples(X)
         if (weights := _checked_weights(sample_weight, log_density)) is None:
-            return float(log_density.sum()), len(log_density)
+            return log_density, None
         present = weights > 0  # a row of weight 0 may be impossible
-        return float(log_density[present] @ weights[present]), float(weights.sum())
+        return log_density[present], weights[present]
+
+    def _deviance(self, X: Any, sample_weight: Any) -> float:
+        log_density, weights = self._weighted_scores(X, sample_weight)
+        return -2 * float(log_density.sum() if weights is None else log_density @ weights)
+
+    def _n_obs(self, X: Any, sample_weight: Any) -> float:
+        """As `mixfit.fit` counts them: the weight of the rows in which something is observed."""
+        values, _ = as_table(self.model_, self._checked(X))
+        seen, weights = ~np.isnan(values).all(axis=1), _checked_weights(sample_weight, values)
+        return float(seen.sum() if weights is None else weights[seen].sum())
 
 
 def _checked_weights(sample_weight: Any, rows: Any) -> Any:

@@ -191,9 +191,8 @@ class EllipticalMixture(Estimator):
         return values
 
     def _start(self, weights: Array, means: Array, matrices: Array) -> mf.Mixture:
-        return self._mixture(
-            list(map(self._component, means, self._shape.unpack(matrices))), weights
-        )
+        components = list(map(self._component, means, self._shape.unpack(matrices)))
+        return self._mixture(components, weights)
 
     # Plumbing
 
@@ -305,9 +304,13 @@ class StudentMixture(EllipticalMixture):
     def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
         if self.df not in (None, "shared"):
             return mf.MultivariateT(mu, matrix, self.df, fixed=["df"])
-        return mf.MultivariateT(
-            mu, matrix, None if mu is None else getattr(like, "df", _STARTING_DF)
-        )
+        df = None if mu is None else getattr(like, "df", _STARTING_DF)
+        return mf.MultivariateT(mu, matrix, df)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if isinstance(self.df, str) and self.df != "shared":
+            raise ValueError(f"df must be a number, 'shared' or None, not {self.df!r}")
 
     def _matrix(self, component: Any) -> Any:
         return component.scale.diagonal().copy() if self._shape.diagonal else component.scale
