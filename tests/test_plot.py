@@ -239,3 +239,8 @@ def test_without_matplotlib_the_error_says_how_to_install(monkeypatch):
     monkeypatch.delitem(sys.modules, "mixfit.plot")
     with pytest.raises(ImportError, match=r"pip install .*plot"):
         importlib.import_module("mixfit.plot")
+
+
+def test_convergence_says_what_it_takes():
+    with pytest.raises(TypeError, match="label: result"):
+        plot.convergence([])

@@ -24,9 +24,9 @@ VERSION = 1
 def _built_in(base: type[Family] = Family) -> dict[str, type[Family]]:
     ours = base.__module__.startswith(f"{__package__}.distributions.families.") and base._parameters
     found = {base.__name__: base} if ours else {}
-    return found | {
-        name: f for child in base.__subclasses__() for name, f in _built_in(child).items()
-    }
+    for child in base.__subclasses__():
+        found |= _built_in(child)
+    return found
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -98,29 +98,13 @@ def _plain(value: Any) -> Any:
 def _restored(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
-    return (
-        math.inf * value["infinity"]
-        if "infinity" in value
-        else {n: _restored(v) for n, v in value.items()}
-    )
+    if "infinity" in value:
+        return math.inf * value["infinity"]
+    return {name: _restored(item) for name, item in value.items()}
 
 
 def _decode(record: dict[str, Any], families: dict[str, type[Family]]) -> Distribution:
-    name, fixed = record["family"], record["fixed"]
-    if name == "scipy":
-        model: Distribution = from_recipe(_restored(record["recipe"]), fixed)
-    elif name in ("Mixture", "Product"):
-        parts = [_decode(part, families) for part in record["parts"]]
-        model = (
-            Product(parts or None)
-            if name == "Product"
-            else Mixture(parts, **record["values"], fixed=fixed)
-        )
-    else:
-        family = families[name]
-        model = family(
-            **{n: _restored(record["values"][n]) for n in family._attributes}, fixed=fixed
-        )
+    model = _unnamed(record, families)
     if (columns := record["columns"]) is None:
         return model
     is_names = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
@@ -129,3 +113,16 @@ def _decode(record: dict[str, Any], families: dict[str, type[Family]]) -> Distri
     if model._width not in (None, len(columns)):
         raise ValueError("its column names do not match its model")
     return model._replace(_names=tuple(columns))
+
+
+def _unnamed(record: dict[str, Any], families: dict[str, type[Family]]) -> Distribution:
+    name, fixed = record["family"], record["fixed"]
+    if name == "scipy":
+        return from_recipe(_restored(record["recipe"]), fixed)
+    if name not in ("Mixture", "Product"):
+        values = {key: _restored(record["values"][key]) for key in families[name]._attributes}
+        return families[name](**values, fixed=fixed)
+    parts = [_decode(part, families) for part in record["parts"]]
+    if name == "Product":
+        return Product(parts or None)
+    return Mixture(parts, **record["values"], fixed=fixed)

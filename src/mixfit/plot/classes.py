@@ -67,9 +67,8 @@ def _traits(scene: Scene) -> Iterator[Trait]:
         levels = sorted({level for family in families for level in family.categories})
         codes = np.array([*map(code_of, levels)])
         shares = np.where(model.weights > 0, model.weights, np.nan)
-        for level, code, masses in zip(
-            levels, codes, heights(model, codes, masses=True).T, strict=True
-        ):
+        table = heights(model, codes, masses=True).T
+        for level, code, masses in zip(levels, codes, table, strict=True):
             matches = (cells == code) | (cells == np.float32(code))
             yield _trait(f"{name} = {level}", masses / shares, matches, weights)
 

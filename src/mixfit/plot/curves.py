@@ -12,6 +12,8 @@ from .style import TOTAL, Key, axes_or_new, count_along, legend, series
 
 def convergence(results: FitResult | Mapping[str, FitResult], *, ax: Axes | None = None) -> Axes:
     """The log-likelihood after each iteration, of one fit or of `{label: fit}`."""
+    if not isinstance(results, FitResult | Mapping):
+        raise TypeError(f"expected a result or {{label: result}}, not a {type(results).__name__}")
     ax = axes_or_new(ax)
     named = {"": results} if isinstance(results, FitResult) else results
     keys: list[Key] = []

@@ -27,9 +27,8 @@ def axes_or_new(ax: Axes | None, height: float = 4.2) -> Axes:
 
 def count_along(ax: Axes) -> None:
     """Tick the horizontal axis at whole numbers."""
-    ax.xaxis.set_major_locator(
-        MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-    )
+    locator = MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    ax.xaxis.set_major_locator(locator)
 
 
 def series(k: int) -> dict[str, Any]:

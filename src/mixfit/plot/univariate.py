@@ -123,9 +123,8 @@ def _draw_bins(ax: Axes, cells: Array, shares: Array, bins: Any, count: int) -> 
     """Bars whose areas are shares of all the rows. Returns the greatest height."""
     if not len(cells):
         return 0
-    areas, edges = np.histogram(
-        cells, _edges(cells, count) if bins is None else bins, weights=shares
-    )
+    bins = _edges(cells, count) if bins is None else bins
+    areas, edges = np.histogram(cells, bins, weights=shares)
     bars = areas / np.diff(edges)
     ax.stairs(bars, edges, fill=True, color=DATA)
     return float(bars.max())
