@@ -79,9 +79,11 @@ def pomegranate(model, x, iterations, sample_weight=None):
     rows, weights = torch.from_numpy(x), torch.tensor(model.weights)
     start = GeneralMixtureModel(components, weights, max_iter=iterations, tol=0, check_data=False)
     start.tol = -np.inf
-    return lambda: copy.deepcopy(start).fit(
-        rows, sample_weight
-    ), lambda fitted: fitted.log_probability(rows).sum().item()
+
+    def score(fitted):
+        return fitted.log_probability(rows).sum().item()
+
+    return lambda: copy.deepcopy(start).fit(rows, sample_weight), score
 
 
 def stepmix(model, x, iterations):

@@ -77,7 +77,9 @@ def cluster():
     in_memory = iteration_time(x.compute())
     row("20,000,000 x 10: an iteration in memory", duration(in_memory))
     row("On Dask's local scheduler", duration(iteration_time(x.persist())))
-    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None):
+    with Client(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ):
         wait(held := x.persist())
         seconds = iteration_time(held)
         row("On 2 worker processes", f"{duration(seconds)}, {seconds / in_memory:.2f} times")

@@ -38,9 +38,8 @@ def products(n, d, k, iterations, levels):
         factor = mf.Categorical if levels > 2 else lambda p: mf.Bernoulli(p[1])
         return mf.Mixture([mf.Product(map(factor, table)) for table in tables])
 
-    tables = rng.dirichlet(
-        np.full(levels, 3.0), size=(k, d)
-    )  # no estimate is 0 or 1: pomegranate gives NaN there
+    # No estimate is 0 or 1: pomegranate gives NaN there.
+    tables = rng.dirichlet(np.full(levels, 3.0), size=(k, d))
     x = mixture(tables).sample(n, rng)
     return Workload(mixture(0.3 * tables + 0.7 / levels), x if levels > 2 else x * 1.0, iterations)
 

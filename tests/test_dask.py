@@ -133,8 +133,10 @@ def test_errors_name_the_row_among_all():
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", silence_logs=50, **quiet
+    ) as cluster:
         yield cluster
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .distributions.base import Distribution, Seed
+from .arguments import Seed
+from .distributions.base import Distribution
 from .distributions.composite import adopt
 from .distributions.foreign import Foreign
 from .distributions.mixture import Mixture

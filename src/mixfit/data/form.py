@@ -9,6 +9,7 @@ import numpy as np
 from ..kernels import Array, to_host
 from .arrays import as_matrix, as_numbers, chunks
 from .tables import Table
+from .threads import all_threads, map_and_add
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +81,20 @@ def read(x: Table | Intervals, rows: Array | None) -> tuple[Array, Form]:
     if isinstance(x, Intervals):
         return as_matrix(np.column_stack([x.low, x.high])), Form(intervals=True)
     matrix, form = as_matrix(x.values), Form(names=x.names, levels=x.levels)
-    if matrix.dtype.kind != "f" or not np.isnan(matrix.min()):
+    if matrix.dtype.kind != "f" or not _has_nan(matrix):
         return matrix, form
     gaps = np.zeros(matrix.shape[1], bool)
     for _, chunk in chunks(matrix, rows):
         gaps |= to_host(np.isnan(chunk).any(axis=0))
     gapped = frozenset(np.flatnonzero(gaps).tolist())
     return matrix, form._replace(gaps=gapped, fillers=column_maxima(matrix, rows))
+
+
+def _has_nan(matrix: Array) -> bool:
+    if matrix.size < 2**20 or not isinstance(matrix, np.ndarray):
+        return bool(np.isnan(matrix.min()))
+    parts = np.array_split(matrix, threads := all_threads())
+    return bool(np.isnan(map_and_add(lambda part: [part.min(initial=0)], parts, threads)).any())
 
 
 def column_maxima(matrix: Array, rows: Array | None) -> Array:
@@ -101,9 +109,8 @@ def as_labels(labels: Any, n_rows: int) -> Array:
     values = as_numbers(labels, "labels")
     if values.shape != (n_rows,):
         raise ValueError(f"labels must have shape ({n_rows},), one a row, not {values.shape}")
-    for row in np.flatnonzero(~((values >= -1) & (values < 2**31) & (values == np.floor(values))))[
-        :1
-    ]:
+    valid = (values >= -1) & (values < 2**31) & (values == np.floor(values))
+    for row in np.flatnonzero(~valid)[:1]:
         raise ValueError(
             f"labels count from 0, with -1 for unknown, but row {row} has {values[row]}"
         )

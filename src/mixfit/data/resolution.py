@@ -26,9 +26,8 @@ class Resolution:
         self.grid: Array = gaps.min(axis=1, where=self._is_gap, initial=np.inf)
         """The smallest gap; infinite in a constant column."""
         self.constant = self.grid == np.inf
-        self.tie: Array = np.where(
-            self.constant, 1e-150, 1e-4 * self.grid
-        ) + _ROUNDING / 2 * size.min(axis=1)
+        finest = np.where(self.constant, 1e-150, 1e-4 * self.grid)
+        self.tie: Array = finest + _ROUNDING / 2 * size.min(axis=1)
         """A spread this small can only come from tied values."""
 
     @cached_property

@@ -1,6 +1,8 @@
 """Map over blocks on several threads, and add the results in a fixed order."""
 
+import math
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ import numpy as np
 
 Item = TypeVar("Item")
 
+_SHORT = 3e-3  # seconds
 _USERS_TURN, _IN_USERS_CODE = RLock(), ContextVar("in users' code", default=False)
 
 
@@ -38,6 +41,25 @@ def one_at_a_time() -> Iterator[None]:
             yield
         finally:
             _IN_USERS_CODE.reset(token)
+
+
+class Crew:
+    """The threads for a series of like passes.
+
+    Handing over the GIL can cost a short pass more than it gains, so then one thread gets a trial.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._threads, self._runs = threads, 0
+        self._seconds = {threads: math.inf, 1: 0.0}
+
+    def run(self, work: Callable[[int], Any]) -> Any:
+        together, alone = self._seconds[self._threads], self._seconds[1]
+        threads = 1 if self._runs > 1 and alone < together < _SHORT else self._threads
+        began, result = time.perf_counter(), work(threads)
+        best = self._seconds[threads] or math.inf
+        self._seconds[threads], self._runs = min(best, time.perf_counter() - began), self._runs + 1
+        return result
 
 
 def add(left: Any, right: Any) -> Any:

@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..data import COMPLETE, Columns, Data, Form, Intervals, Rows, as_numbers, as_table, rows_of
-from ..data.libraries import in_kind, is_dask
+from ..arguments import Seed, as_count, as_names
+from ..data import COMPLETE, Columns, Data, Form, Rows, as_numbers, as_table
+from ..data.rowwise import for_each_row, table_rows
 from ..data.tables import FIRST_CODE, code_of, decoded, written_like
 from ..kernels import Array
 from ..numerics import numerics
@@ -18,8 +19,6 @@ from ..stacks.stack import Layout
 from ..stacks.tree import Node
 from ..stacks.value import Value
 from .batches import Draw, in_batches
-
-Seed = int | np.random.Generator | None
 
 
 class Distribution(Value):
@@ -105,7 +104,7 @@ class Distribution(Value):
     @numerics()
     def cdf(self, x: Any) -> Any:
         """P(X <= x), for a univariate distribution."""
-        x = self._univariate_points(x, "cdf")
+        x = self._univariate_points(as_table(x, self._names).values, "cdf")
         return np.where(np.isnan(x), np.nan, self._cdf(x))[()]
 
     @numerics()
@@ -162,10 +161,8 @@ class Distribution(Value):
 
         table = as_table(x, self._names, self._width)
         self.logpdf(table)  # which checks it
-        rows, generator = (
-            self._rows(table)[0].x.astype(float),
-            np.random.default_rng(rng) if draw else None,
-        )
+        rows = table_rows(table, self._width)[0].x.astype(float)
+        generator = np.random.default_rng(rng) if draw else None
         return written_like(x, table, self._with_text(impute(adopt(self), rows, generator)))
 
     def to_scipy(self) -> Any:
@@ -322,26 +319,8 @@ class Distribution(Value):
         shape: tuple[int, ...] = (),
         dtype: type = float,
     ) -> Any:
-        """A result of this shape for each row: on the device of `x`, and lazy if `x` is."""
         self._require_values()
-        if is_dask(x):
-            from ..data.partitions import lazily
-
-            return lazily(partial(self._for_each_row, compute=compute), x, shape, dtype)
-        rows, single = self._rows(x)
-        with numerics():
-            out = compute(rows)
-        return in_kind(out[0] if single else out, x)
-
-    def _rows(self, x: Any) -> tuple[Rows, bool]:
-        """The data, and whether they are one observation given without an axis for rows."""
-        if isinstance(x, Intervals):
-            return rows_of(x, keep=False), False
-        table = as_table(x, self._names, self._width, stay=True)
-        values = table.values
-        single = values.ndim == 0 or (values.ndim == 1 and len(values) == self._width != 1)
-        table = table._replace(values=values.reshape(1, -1)) if single else table
-        return rows_of(table, keep=False), single
+        return for_each_row(x, compute, self._names, self._width, shape, dtype)
 
     def _check_width(self, data: Data) -> None:
         if self._width not in (None, data.d):
@@ -377,18 +356,6 @@ class Distribution(Value):
         from .composite import adopt  # a user's subclass is stacked through a stand-in
 
         return Layout(adopt(self), n_columns, form)
-
-
-def as_names(names: Iterable[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(sorted(set(names)))
-
-
-def as_count(value: Any, name: str, minimum: int) -> int:
-    if not isinstance(value, int | np.integer) or isinstance(value, bool):
-        raise TypeError(f"{name} must be an integer, not {value!r}")
-    if value < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, not {value}")
-    return int(value)
 
 
 def show(value: Any) -> str:

@@ -65,9 +65,8 @@ class Composite(Distribution):
     def _extent(self) -> tuple[int, int]:
         """The depth of nesting, and the number of distributions at the bottom."""
         extents = [c._extent if isinstance(c, Composite) else (0, 1) for c in self._children]
-        return 1 + max((depth for depth, _ in extents), default=0), sum(
-            leaves for _, leaves in extents
-        )
+        deepest = max((depth for depth, _ in extents), default=0)
+        return 1 + deepest, sum(leaves for _, leaves in extents)
 
     @cached_property
     def _complete(self) -> bool:

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .base import Distribution, as_names
+from ..arguments import as_names
+from .base import Distribution
 from .families.angles import VonMises
 from .families.categorical import Categorical
 from .families.counts import Bernoulli, Binomial, Geometric, Multinomial, Poisson

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..arguments import Seed, as_names
 from ..data import Block, Columns, Data, Rows
 from ..kernels import Array, deal, to_host, top
 from ..stacks.parameters import Attribute, Simplex
@@ -16,7 +17,7 @@ from ..stacks.slot import Place
 from ..stacks.stack import Layout
 from ..stacks.step import Constraints
 from ..stacks.tree import MixingWeights, MixtureNode, Node
-from .base import Distribution, Seed, as_names, show
+from .base import Distribution, show
 from .composite import Composite, families, release
 from .families.covariance import covariance_code
 from .families.elliptical import Elliptical

@@ -233,9 +233,8 @@ class SciPyFamily(Pointwise):
         return self._source.ask("cdf", self._values, x)
 
     def _log_tails(self, x: Array) -> tuple[Any, Any]:
-        return self._source.ask("logcdf", self._values, x), self._source.ask(
-            "logsf", self._values, x
-        )
+        ask, values = self._source.ask, self._values
+        return ask("logcdf", values, x), ask("logsf", values, x)
 
     def _icdf(self, q: Array) -> Any:
         return self._source.ask("ppf", self._values, q)

@@ -169,9 +169,8 @@ class Accelerated(Plain):
         rate = min(gains[1] / gains[0], _SLOWEST) if len(gains) > 1 and gains[0] > 0 else _SLOWEST
         # The more the components overlap, the likelier it is that a slower series lies hidden.
         overlap = float(self.current.log_certainty[0]) / self._engine.data.total
-        return (2 + 500 * overlap**2) * (self._logliks[-1] - self._logliks[-2]) / (1 - rate), max(
-            rate, 0.0
-        )
+        caution, gain = 2 + 500 * overlap**2, self._logliks[-1] - self._logliks[-2]
+        return caution * gain / (1 - rate), max(rate, 0.0)
 
     def _is_slow(self) -> bool:
         """Leaps have a fixed overhead, so over small data plain steps get a longer trial."""
@@ -190,10 +189,8 @@ class Accelerated(Plain):
         if self._extrapolation is not None:
             return StopReason.CONVERGED if self._extrapolation.converged[0] else None
         before, after = self._logliks[-2:]
-        tolerance, noise = (
-            self._tolerance.at(before, after),
-            rounding(after, self._engine.data.total),
-        )
+        tolerance = self._tolerance.at(before, after)
+        noise = rounding(after, self._engine.data.total)
         if not tolerance or after < before - noise:
             return None
         at_rest = self._forecast()[0] < tolerance or after - before < noise / 100

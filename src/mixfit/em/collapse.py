@@ -84,10 +84,8 @@ def has_near_twins(at: Pass) -> bool:
     """Whether two components take the same rows in a constant ratio: EM stalls at such a saddle."""
     layout, data = at.stack.layout, at.engine.data
     least = min(at.statistics[node.index][1].min() for node in layout.mixtures)
-    if (
-        len(layout.mixtures) == 1 and -at.log_certainty[0] < least / 2
-    ):  # twins would cause more doubt
-        return False
+    if len(layout.mixtures) == 1 and -at.log_certainty[0] < least / 2:
+        return False  # twins would cause more doubt
     visit = at.stack.evaluate(data.glimpse.whole)[1]
     for node in layout.mixtures:
         tau = node.responsibilities(visit).swapaxes(0, 1)

@@ -1,5 +1,6 @@
 """One pass over the data: map the blocks to statistics, add them, update the parameters."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from ..data import Block, Data
 from ..data.rows import window_of
 from ..data.summaries import Lowest
+from ..data.threads import Crew
 from ..errors import FitError
 from ..kernels import Array, lowest, weighted_sums
 from ..numerics import cached
@@ -18,7 +20,6 @@ from ..stacks.tree import Split, Visit
 from .truncation import expected_rows, to_population
 
 _TEXTBOOK = Rules()
-_BRIEF = 4e6  # nanoseconds for a whole update, of which a further pass is a small part
 _KEPT_WEIGHTS = 2**23  # up to this many, further passes reuse the first one's row weights
 
 
@@ -37,14 +38,14 @@ class Engine:
     ) -> None:
         self.data, self.threads, self.rules = data, threads, rules
         self._resamples = resamples  # (starts, rows): weights of each start's own
+        self._crews: dict[object, Crew] = defaultdict(partial(Crew, threads))
         self.n_passes = 0
 
-    def map(self, function: Callable[[Block], Any], stack: Stack, brief: bool = False) -> Any:
-        """`brief` work would be done before another thread has woken."""
+    def map(self, function: Callable[[Block], Any], stack: Stack, kind: object = None) -> Any:
+        """Passes of one `kind` take about as long as each other."""
         self.n_passes += 1
-        return self.data.map(
-            function, stack.layout.width * stack.n_starts, 1 if brief else self.threads
-        )
+        work = partial(self.data.map, function, stack.layout.width * stack.n_starts)
+        return self._crews[kind, stack.n_starts].run(work)
 
     def weights(self, block: Block) -> Any:
         if self._resamples is None:
@@ -171,9 +172,7 @@ class Pass:
             visit = self._kept.get(block) or self._expect(block)[2]
             return function(visit.features[index], visit.weights[index], visit.memos[index])
 
-        slot = self.stack.layout.slots[index]
-        work = self.engine.data.n * self.stack.n_starts * len(slot.members) * slot.cost
-        return self.engine.map(apply, self.stack, brief=self._keep and work < _BRIEF)
+        return self.engine.map(apply, self.stack, kind=index)
 
     def update(self, rules: Rules | None = None) -> "Update":
         layout, data, rules = self.stack.layout, self.engine.data, rules or self.engine.rules

@@ -84,9 +84,8 @@ class Extrapolation:
         """Move to the accepted points. A rejected one still tells how the EM map bends."""
         there = self._measure(trial, update)
         informative = ~accepted & np.isfinite(there).all(axis=(1, 2))
-        self._past[:, self._age % _DEPTH] = np.where(informative[:, None, None], there, self._here)[
-            :, :2
-        ]
+        remembered = np.where(informative[:, None, None], there, self._here)
+        self._past[:, self._age % _DEPTH] = remembered[:, :2]
         self._age += 1
         self._here = np.where(accepted[:, None, None], there, self._here)
         self.stack = trial.stack.choose(accepted, self.stack)

@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..arguments import Seed, as_count
 from ..data import Data, all_threads, data_to_fit
-from ..distributions.base import Distribution, Seed, as_count
+from ..distributions.base import Distribution
 from ..distributions.composite import adopt, families, release
 from ..distributions.mixture import Mixture
 from ..em.engine import Pass

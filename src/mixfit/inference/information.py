@@ -28,9 +28,8 @@ class Information:
         steps = np.minimum(tangent.limits / np.sqrt(engine.data.n), 1e-2)
         for _ in range(12):
             drops = self._drops(np.diag(steps))
-            factors = np.sqrt(wanted / np.where(np.isfinite(drops), np.abs(drops), np.inf)).clip(
-                1e-2, 1e2
-            )
+            drops = np.where(np.isfinite(drops), np.abs(drops), np.inf)
+            factors = np.sqrt(wanted / drops).clip(1e-2, 1e2)
             better = np.minimum(steps * factors, tangent.limits)
             if (np.abs(np.log(better / steps)) < 0.5).all():
                 break

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..arguments import Seed, as_count
 from ..data import Intervals, Rows, all_threads, rows_to_fit
-from ..distributions.base import Distribution, Seed, as_count
+from ..distributions.base import Distribution
 from ..distributions.composite import adopt
 from ..distributions.mixture import Mixture
 from ..em.methods import AcceleratedEM
@@ -54,11 +55,9 @@ def bootstrap_lrt(
     Both are fitted to `x`, with their free parameters started from the data, and again to each of
     `n_boot` data sets drawn from the fitted null.
     """
-    count, generator, method = (
-        as_count(n_boot, "n_boot", 1),
-        np.random.default_rng(rng),
-        AcceleratedEM(),
-    )
+    count = as_count(n_boot, "n_boot", 1)
+    generator = np.random.default_rng(rng)
+    method = AcceleratedEM()
     models = [adopt(null), adopt(alternative)]
     data = prepare(
         rows_to_fit(x, sample_weight, None, truncation, models[1].columns), models, method
@@ -75,10 +74,8 @@ def bootstrap_lrt(
     # The data and the replicates get the same search, or the better-served statistic would win.
     settings = replace(settings, tolerance=Tolerance(0.1, 0.0))
     larger = _fit(alternative, data, settings, fitted)
-    statistic, simulate = (
-        _statistic(fitted, larger[0]),
-        _simulator(fitted.run.best.stack.model(), data, generator),
-    )
+    statistic = _statistic(fitted, larger[0])
+    simulate = _simulator(fitted.run.best.stack.model(), data, generator)
 
     def replicate() -> float:
         drawn = prepare(rows_to_fit(simulate(), None, None, data.form.window, None), models, method)

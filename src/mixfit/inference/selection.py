@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..arguments import Seed, as_count, as_names
 from ..data import Data, all_threads, data_to_fit
-from ..distributions.base import Seed, as_count, as_names
 from ..distributions.composite import adopt, families
 from ..distributions.families.covariance import CODES, covariance_code, is_nested
 from ..distributions.families.elliptical import Elliptical, Multivariate
@@ -178,12 +178,8 @@ class Grid:
     def __init__(
         self, models: dict[Cell, Mixture], data: Data, settings: Settings, criterion: str
     ) -> None:
-        self._models, self._data, self._settings, self._criterion = (
-            models,
-            data,
-            settings,
-            criterion,
-        )
+        self._models, self._data = models, data
+        self._settings, self._criterion = settings, criterion
         self._entries: dict[Cell, Entry] = {}
         self._inner = {cell: [other for other in models if cell.contains(other)] for cell in models}
         self.searched: set[Cell] = set()
@@ -262,10 +258,8 @@ class Grid:
             return {**cell._asdict(), **blank, "status": "failed", "note": own.problem}
         status, note = "best" if best else "degenerate" if fit.degenerate else "ok", own.problem
         if source != cell:
-            status, note = (
-                "redundant",
-                f"no better than K={source.k} {source.covariance or ''}".strip(),
-            )
+            status = "redundant"
+            note = f"no better than K={source.k} {source.covariance or ''}".strip()
         scored = replace(fit, model=own.result.model)  # the smaller fit, at this model's price
         scores = {name: getattr(scored, name) for name in ["loglik", "n_parameters", *_CRITERIA]}
         return {**cell._asdict(), **scores, "status": status, "note": note}

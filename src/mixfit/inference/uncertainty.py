@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
+from ..arguments import Seed, as_count
 from ..data import all_threads, rows_to_fit
-from ..distributions.base import Distribution, Seed, as_count
+from ..distributions.base import Distribution
 from ..distributions.composite import Composite, adopt
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text
@@ -45,9 +46,8 @@ def _entries(model: Distribution, prefix: str = "") -> Iterator[Entry]:
             yield Entry(prefix + name, value, parameter, fixed, False)
             continue
         for index, element in np.ndenumerate(value):
-            index = (
-                index * 2 if len(index) < parameter.rank else index
-            )  # a diagonal kept as a vector
+            if len(index) < parameter.rank:  # a diagonal kept as a vector
+                index *= 2
             label = f"{prefix}{name}[{', '.join(map(str, index))}]"
             yield Entry(label, element, parameter, fixed, len(index) == 2 and index[0] == index[1])
     noun = "components" if isinstance(model, Mixture) else "factors"
@@ -142,9 +142,8 @@ def standard_errors(
                 f"only {len(draws)} of {count} resamples have a regular fit; fit a smaller model"
             )
         errors = np.where(np.isfinite(draws).all(axis=0), np.std(draws, axis=0, ddof=1), np.inf)
-        ends = np.quantile(
-            draws, [(1 - level) / 2, (1 + level) / 2], axis=0, method="inverted_cdf"
-        ).T
+        tails = [(1 - level) / 2, (1 + level) / 2]
+        ends = np.quantile(draws, tails, axis=0, method="inverted_cdf").T
         # Replicates stay where they start in a direction that the data leave open, and so hide it.
         affordable = len(entries) <= _FEW_PARAMETERS
         doubtful = (

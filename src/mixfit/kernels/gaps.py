@@ -33,9 +33,8 @@ def fill_gaps(
             end += 1
         for j in range(d):
             offset[j] = 0.0 if np.isnan(x[j, r]) else x[j, r] - centre[j]
-        for i in range(
-            end - first
-        ):  # a row of the Cholesky factor, of its inverse, of the solution
+        # Each turn gives a row of the Cholesky factor, of its inverse and of the solution.
+        for i in range(end - first):
             column, pull = gaps[first + i, 1], 0.0
             for j in range(d):
                 pull -= precision[column, j] * offset[j]

@@ -12,13 +12,16 @@ import numpy as np
 
 from .jit import Array, scratch
 
+_TINY = 2**12  # doubles, for which aligning takes longer than it saves
 _LEAST, _MOST = 2**14, 2**21  # doubles that are worth recycling
 _spare: deque[Array] = deque(maxlen=12)
 
 
 def empty(height: int, width: int) -> Array:
-    """An uninitialised matrix on a cache-line boundary."""
+    """An uninitialised matrix, on a cache-line boundary unless it is tiny."""
     size = height * width
+    if size < _TINY:
+        return np.empty((height, width))
     if not _LEAST <= size < _MOST:
         return scratch(height, width)
     storage = _storage(size)

@@ -24,11 +24,9 @@ def normalize(
     """
     n_mixtures, n_components = mixing.shape
     totals, logliks, certainties = np.empty(mixing.shape), np.empty(len(out)), np.empty(len(out))
-    log_mixing, running, masses = (
-        np.empty(n_components),
-        scratch(n_components, LANES),
-        scratch(1, _SPAN),
-    )
+    log_mixing = np.empty(n_components)
+    running = scratch(n_components, LANES)
+    masses = scratch(1, _SPAN)
     for m in range(n_mixtures):
         for k in range(n_components):
             log_mixing[k] = np.log(mixing[m, k])

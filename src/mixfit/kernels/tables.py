@@ -16,9 +16,8 @@ def find_levels(x: Array, levels: Array, labels: Array, codes: Array) -> None:
     for j in range(len(x)):
         for r in range(x.shape[1]):
             value = x[j, r]
-            i = np.uintp(
-                min(max(value - levels[0], 0.0), len(levels) - 1.0)
-            )  # right if consecutive
+            # A first guess, which is right if the levels are consecutive.
+            i = np.uintp(min(max(value - levels[0], 0.0), len(levels) - 1.0))
             if levels[i] != value:
                 i = np.uintp(min(np.searchsorted(levels, value), len(levels) - 1))
             codes[j, r] = labels[i] if levels[i] == value else unknown

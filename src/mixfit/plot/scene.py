@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..arguments import as_count
 from ..data.arrays import as_weights
-from ..distributions.base import as_count
 from ..distributions.mixture import Mixture
 from ..distributions.product import Product
 from ..fitting.result import FitResult

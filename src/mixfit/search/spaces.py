@@ -32,11 +32,8 @@ class Spaces:
     def __init__(self, x: Array, weights: Array) -> None:
         share = weights[0] / weights.sum()
         if (missing := np.isnan(x)).any():
-            x = np.where(
-                missing,
-                np.nansum(x * share, axis=1, keepdims=True) / (~missing @ share + 1e-300)[:, None],
-                x,
-            )
+            means = np.nansum(x * share, axis=1) / (~missing @ share + 1e-300)
+            x = np.where(missing, means[:, None], x)
         self._mean = x[:, :1] + ((x - x[:, :1]) * share).sum(axis=1, keepdims=True)
         spread = np.sqrt((np.square(x - self._mean) * share).sum(axis=1, keepdims=True))
         self._spread = np.where(spread > 0, spread, np.inf)
@@ -58,12 +55,8 @@ class Spaces:
 
     def central_row(self, rows: Array) -> int:
         """The row closest to the mean of some."""
-        return self.nearest_row(
-            (
-                self._views[0][:, rows].mean(axis=1, keepdims=True) * np.nan_to_num(self._spread)
-                + self._mean
-            )[:, 0]
-        )
+        mean = self._views[0][:, rows].mean(axis=1, keepdims=True)
+        return int(np.square(self._views[0] - mean).sum(axis=0).argmin())
 
     def distances(self, seeds: Array) -> Array:
         """Squared distances from each seed row to all rows, in a view of its own."""
@@ -141,8 +134,6 @@ def _cluster(view: Array, weights: Array, known: Array, rng: np.random.Generator
             left = (np.minimum(tried, nearest[greedy, None]) * weights[greedy, None]).sum(axis=2)
             seeds[greedy] = candidates[greedy, left.argmin(axis=1)]
         distances = _distances(view, np.where(known[k] < 0, seeds, known[k]))
-        labels[distances < nearest * (1 - 1e-9)] = (
-            k  # ties, as on a grid, must not hang on rounding
-        )
+        labels[distances < nearest * (1 - 1e-9)] = k  # ties on a grid must not hang on rounding
         np.minimum(nearest, distances, out=nearest)
     return labels

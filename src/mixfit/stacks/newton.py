@@ -37,10 +37,8 @@ def ascend(point: Array, survey: Callable[[Array], Survey]) -> Array:
         trial = point + where(live, (length.T * here.move.T).T, np.zeros(()))
         there = survey(trial)
         better = live & (there.value > here.value)
-        point, length = (
-            where(better, trial, point),
-            np.where(better, 1.0, length / np.where(live, 4, 1)),
-        )
+        point = where(better, trial, point)
+        length = np.where(better, 1.0, length / np.where(live, 4, 1))
         here = Survey(*(where(better, new, old) for new, old in zip(there, here, strict=True)))
     return where(here.short & (length == 1), point + here.move, point)
 
@@ -144,10 +142,8 @@ def _grope(values: Callable[[Array], Array], point: Array, units: Array) -> Arra
         found = np.nan_to_num(values(point + offsets * units), nan=-np.inf)
         elite = np.take_along_axis(offsets, np.argsort(-found, axis=0)[:5, ..., None], axis=0)
         gained = found.max(axis=0) > best
-        point, best = (
-            where(gained, point + elite[0] * units, point),
-            np.maximum(best, found.max(axis=0)),
-        )
+        point = where(gained, point + elite[0] * units, point)
+        best = np.maximum(best, found.max(axis=0))
         spread = 0.6 * shape @ shape.mT + 0.08 * np.einsum("t...i,t...j->...ij", elite, elite)
         sizes, axes = np.linalg.eigh(spread * np.where(gained, 1.5, 0.7)[..., None, None])
         shape = axes * np.sqrt(np.abs(sizes))[..., None, :]

@@ -83,11 +83,8 @@ class Masked(Reading):
                 f"row {block.numbers(position)} has some of a {self.family._name}'s columns "
                 "missing; only products, normal and t components can take such rows"
             )
-        return self.family._features(
-            np.ascontiguousarray(
-                np.where(seen, x, x[:, [seen.argmax()]] if seen.any() else 1.0), like=x
-            )
-        ), seen
+        filled = np.where(seen, x, x[:, [seen.argmax()]] if seen.any() else 1.0)
+        return self.family._features(np.ascontiguousarray(filled, like=x)), seen
 
     def log_density(self, part: Part, features: Any, out: Array) -> tuple[Any, Rank]:
         own, seen = features

@@ -222,10 +222,8 @@ class MixtureNode:
             if self._applied(visit) is None:
                 totals = kernels.weigh(shares, weights)
         else:
-            chosen = split(self, visit, weights)
-            shares = np.ascontiguousarray(chosen[self._inward], like=weights).reshape(
-                -1, weights.shape[1]
-            )
+            chosen = np.ascontiguousarray(split(self, visit, weights)[self._inward], like=weights)
+            shares = chosen.reshape(-1, weights.shape[1])
             totals = kernels.row_sums(shares).reshape(self.n_components, -1).T.copy()
         visit.weights[self.index] = totals[:, self._outward]
         n_copies = len(weights)

@@ -41,9 +41,8 @@ class Count(Family):
 
     def _icdf(self, q: Array) -> Any:
         mean, variance = self._moments()
-        high = np.minimum(
-            np.ceil(mean + np.sqrt(variance * q / (1 - q))), self._largest
-        )  # Cantelli
+        cantelli = np.ceil(mean + np.sqrt(variance * q / (1 - q)))
+        high = np.minimum(cantelli, self._largest)
         high = np.nan_to_num(high, nan=mean, posinf=np.inf)
         return np.where(q == 1, high, invert_cdf(self._cdf, q, 0.0, high, whole=True))
 

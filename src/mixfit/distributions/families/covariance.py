@@ -140,6 +140,5 @@ def widen(matrices: Array, floor: Array) -> tuple[Array, Array]:
     units = outer(unit, unit, matrices)
     values, vectors = _eigh(matrices / units)
     added = (vectors * np.maximum(1 - values, 0)[:, None, :]) @ vectors.mT
-    return matrices + (added + added.mT) / 2 * units, (vectors**2 * (values <= 1)[:, None]).sum(
-        axis=2
-    )
+    narrow = (vectors**2 * (values <= 1)[:, None]).sum(axis=2)
+    return matrices + (added + added.mT) / 2 * units, narrow

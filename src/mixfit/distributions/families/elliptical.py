@@ -160,10 +160,8 @@ class Elliptical(Family):
             precision = mass * whiteners**2
             return anchor + step.mean("mu", precision * (means - anchor), precision)
         precision = mass[:, :, None] * (whiteners.mT @ whiteners)
-        pull, precision = (
-            step.pool("mu", precision @ (means - anchor)[:, :, None]),
-            step.pool("mu", precision),
-        )
+        pull = step.pool("mu", precision @ (means - anchor)[:, :, None])
+        precision = step.pool("mu", precision)
         inverse_root = kernels.whiten(precision)[0]
         return anchor + (inverse_root.mT @ (inverse_root @ pull))[:, :, 0]
 
@@ -310,10 +308,8 @@ class Multivariate(Vector, Elliptical):
         # What a fresh draw's cells add to their own conditional mean is a conditional draw's noise.
         fresh = self.mu + self._centred_draws(len(x), rng)
         noise = fresh - completed(np.where(np.isnan(x), np.nan, fresh))[1]
-        seen, distances = (
-            gaps.n_observed[0, : len(x)],
-            gaps.distances(centres, whiteners)[0][0, : len(x)],
-        )
+        seen = gaps.n_observed[0, : len(x)]
+        distances = gaps.distances(centres, whiteners)[0][0, : len(x)]
         return np.asarray(means + noise * self._stretches(len(x), rng, seen, distances)[:, None])
 
     def _centred_draws(self, n: int, rng: np.random.Generator) -> Any:

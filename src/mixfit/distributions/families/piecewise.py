@@ -233,9 +233,8 @@ class Pareto(Bounded):
         np.copyto(out, -np.inf, where=x < self.scale)
 
     def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
-        return *super()._statistics(features[0], weights, memo), kernels.weighted_sums(
-            weights, features[1]
-        )
+        x, logs = features
+        return *super()._statistics(x, weights, memo), kernels.weighted_sums(weights, logs)
 
     def _update(self, statistics: Statistics, step: Step) -> Self:
         totals, _, logs = statistics

@@ -87,9 +87,8 @@ class Gamma(ExponentialFamily):
         return [x, np.log(x)]
 
     def _natural(self) -> tuple[list[Array], Array]:
-        return [-1 / self.scale, self.shape - 1], -gammaln(self.shape) - self.shape * np.log(
-            self.scale
-        )
+        intercept = -gammaln(self.shape) - self.shape * np.log(self.scale)
+        return [-1 / self.scale, self.shape - 1], intercept
 
     def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
         if not step.is_free("scale"):
@@ -164,13 +163,9 @@ class InverseGaussian(ExponentialFamily):
     def _log_tails(self, x: Array) -> tuple[Any, Any]:
         root = np.sqrt(np.maximum(x, 0))
         rising, falling = np.sqrt(self.shape) * root / self.mu, np.sqrt(self.shape) / root
-        mirror, upper = (
-            2 * self.shape / self.mu + log_ndtr(-rising - falling),
-            log_ndtr(falling - rising),
-        )
-        return np.logaddexp(log_ndtr(rising - falling), mirror), upper + np.log1p(
-            -np.exp(mirror - upper)
-        )
+        mirror = 2 * self.shape / self.mu + log_ndtr(-rising - falling)
+        lower, upper = log_ndtr(rising - falling), log_ndtr(falling - rising)
+        return np.logaddexp(lower, mirror), upper + np.log1p(-np.exp(mirror - upper))
 
     def _icdf(self, q: Array) -> Any:
         return np.where(q == 1, np.inf, invert_cdf(self._cdf, q, 0.0, self.mu / (1 - q)))  # Markov
@@ -268,14 +263,9 @@ class Weibull(Family):
             e0, e1, e2 = step.revisit(lambda x, w, _: kernels.gumbel_sums(x[0], centre, k, w))
             y = k * (first - totals * np.log(at.scale / self.scale))
             cross = k * (e0 + e1 - totals)
-            hessian = np.stack([y - e1 - e2, cross, cross, -(k**2) * e0], axis=-1).reshape(
-                -1, 1, 2, 2
-            )
-            return (
-                totals * np.log(k) + y - e0,
-                np.stack([totals + y - e1, k * (e0 - totals)], -1),
-                hessian,
-            )
+            gradient = np.stack([totals + y - e1, k * (e0 - totals)], axis=-1)
+            hessian = np.stack([y - e1 - e2, cross, cross, -(k**2) * e0], axis=-1)
+            return totals * np.log(k) + y - e0, gradient, hessian.reshape(-1, 1, 2, 2)
 
         rough, tied = self._from_log_moments(statistics, step)
         held = step.held("shape")

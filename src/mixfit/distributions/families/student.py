@@ -64,12 +64,10 @@ class Student(Elliptical):
         if isinstance(features, Gaps):
             return super()._start(features, weights, step)
         d, tails = len(features), np.full(len(weights), 0.5)
-        centre, spread, pull, distances = (
-            self.mu,
-            np.array(np.inf),
-            weights,
-            kernels.empty(*weights.shape),
-        )
+        centre = self.mu
+        spread = np.array(np.inf)
+        pull = weights
+        distances = kernels.empty(*weights.shape)
         for _ in range(50):
             mass, first, second = kernels.diagonal_moments(features, centre, pull)
             centre, before = np.nan_to_num(centre + first / mass), spread
