@@ -99,14 +99,14 @@ def _from_series(series: Any) -> tuple[Array, list[Any] | None]:
         )
     if dtype in (narwhals.Categorical, narwhals.Enum) and series.implementation.is_pandas_like():
         coded = series.to_native().cat  # where a null has the code -1
-        cells = np.fromiter([*map(_as_level, coded.categories), None], object)[coded.codes]
+        cells = np.fromiter([*map(as_level, coded.categories), None], object)[coded.codes]
     else:
         cells = np.fromiter(series.to_list(), object)
         cells[series.is_null().to_numpy()] = None
     return _from_objects(cells, repr(series.name), declared=dtype != narwhals.Object)
 
 
-def _as_level(category: Any) -> Any:
+def as_level(category: Any) -> Any:
     """A category that is neither a number nor text, such as an interval, goes by its text."""
     return category if isinstance(category, str | Real | np.bool_) else str(category)
 
@@ -151,55 +151,3 @@ def _assembled(
 ) -> Table:
     levels = {j: own for j, (_, own) in enumerate(columns) if own is not None}
     return Table(np.array([values for values, _ in columns], float).T, names, levels)
-
-
-def written_like(x: Any, table: Table, cells: Array) -> Any:
-    """`(n, d)` cells that were read from `x` as `table`, in a copy of `x`'s own kind."""
-    if (frame := as_frame(x)) is None:
-        return cells.reshape(table.values.shape)
-    import narwhals
-
-    labels = {str(label): label for label in frame.columns}
-    for j, label in enumerate(map(labels.get, table.names) if table.names else frame.columns):
-        if (gaps := np.isnan(table.values[:, j])).any():
-            filled = _filled(frame.get_column(label), gaps, cells[:, j])
-            frame = frame.with_columns(narwhals.from_native(filled, series_only=True).alias(label))
-    return (frame.get_column(frame.columns[0]) if np.ndim(x) == 1 else frame).to_native()
-
-
-def _filled(series: Any, gaps: Array, cells: Array) -> Any:
-    """A native series with `cells` in its gaps, of the same type if that can hold them."""
-    import narwhals
-
-    native, dtype, library = series.to_native(), series.dtype, series.implementation
-    values, new = np.fromiter(series.to_list(), object), cells[gaps].tolist()
-    seen = values[~gaps]
-    kind = native.type if library.is_pyarrow() else native.dtype
-    if dtype == narwhals.Boolean or (len(seen) and isinstance(seen[0], bool)):
-        new = [chance > 0.5 for chance in new]
-    elif dtype in (narwhals.Categorical, narwhals.Enum) and library.is_pandas_like():
-        own = {_as_level(category): category for category in kind.categories}
-        new = [own.get(cell, cell) for cell in new]
-        added = sorted(set(new) - set(own.values()))
-        kind = native.cat.add_categories(added).dtype
-    elif dtype.is_integer() and all(float(cell).is_integer() for cell in new):
-        new = list(map(int, new))
-    elif not (dtype.is_float() or _holds_text(dtype, new)):
-        nullable = dtype.is_integer() and library.is_pandas_like()
-        kind = series.cast(narwhals.Float64).to_native().dtype if nullable else None
-        values[~gaps] = seen.astype(float) if dtype.is_numeric() else seen
-    values[gaps] = np.fromiter(new, object)
-    module = library.to_native_namespace()
-    if library.is_pyarrow():
-        return module.chunked_array([module.array(values.tolist(), kind)])
-    options = {"index": native.index} if library.is_pandas_like() else {}
-    return module.Series(values.tolist(), dtype=kind, **options)
-
-
-def _holds_text(dtype: Any, cells: list[Any]) -> bool:
-    import narwhals
-
-    if dtype == narwhals.Enum:
-        return set(cells) <= set(dtype.categories)
-    textual = dtype in (narwhals.String, narwhals.Categorical, narwhals.Object)
-    return textual and isinstance(cells[0], str)

@@ -11,7 +11,8 @@ import numpy as np
 from ..arguments import Seed, as_count, as_names
 from ..data import COMPLETE, Columns, Data, Form, Rows, as_numbers, as_table
 from ..data.rowwise import for_each_row, table_rows
-from ..data.tables import FIRST_CODE, code_of, decoded, written_like
+from ..data.tables import FIRST_CODE, code_of, decoded
+from ..data.writing import written_like
 from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.slot import Place

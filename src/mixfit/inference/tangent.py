@@ -54,9 +54,8 @@ class Tangent:
         for slot, name, move, limits, _ in self._pieces:
             if len(limits):
                 moved = move(offsets[:, end : (end := end + len(limits))]).swapaxes(0, 1)
-                stack.parts[slot.index].__dict__[name] = np.ascontiguousarray(moved).reshape(
-                    -1, *moved.shape[2:]
-                )
+                by_copy = np.ascontiguousarray(moved).reshape(-1, *moved.shape[2:])
+                stack.parts[slot.index].__dict__[name] = by_copy
         return stack
 
 

@@ -12,21 +12,16 @@ _LN2 = math.log(2)
 _LN2_HEAD = math.floor(_LN2 * 2**32) / 2**32  # short enough that whole multiples are exact
 _LN2_TAIL = 1.9082149292705877e-10
 _ROUND = 1.5 * 2.0**52
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 
 @inline
 def _polynomial(coefficients: tuple[float, ...], x: Lanes) -> Lanes:
-    """Of an even number of terms. Two chains of dependent steps take half as long as one."""
-    square = x * x
-    odd, even = (
-        coefficients[0] * square + coefficients[2],
-        coefficients[1] * square + coefficients[3],
-    )
-    for i in range(4, len(coefficients), 2):
-        odd, even = odd * square + coefficients[i], even * square + coefficients[i + 1]
-    return odd * x + even
+    value = coefficients[0] * x + coefficients[1]
+    for i in range(2, len(coefficients)):
+        value = value * x + coefficients[i]
+    return value
 
 
 @inline
