@@ -1,6 +1,7 @@
 """Fits of Dask collections equal those in memory."""
 
 import os
+import pickle
 import signal
 
 import dask.array as da
@@ -87,6 +88,37 @@ def test_parquet_with_text_nulls_and_weights(tmp_path, rng):
     labelled = some.assign(label=ours.model.predict(some)).compute()
     assert_array_equal(labelled["label"], ours.model.predict(labelled))
     assert_allclose(ours.model.predict_proba(some).compute(), ours.model.predict_proba(labelled))
+
+
+def test_weights_stay_with_the_rows_of_a_shuffled_frame(rng):
+    x = (model := FAMILIES["Normal"]).sample(4000, rng)
+    frame = pd.DataFrame(
+        {"x": x, "w": np.where(x > 1, 5.0, 1.0), "key": rng.integers(50, size=4000)}
+    )
+    lazy = dd.from_pandas(frame, npartitions=8).shuffle("key")
+    assert_same_fit(iterate(model, lazy["x"], 2, lazy["w"]), iterate(model, x, 2, frame["w"]))
+
+
+def test_thinned_levels_lose_neither_a_category_nor_an_end(rng):
+    codes = rng.permutation(9000)
+    assert len(mf.fit(mf.Categorical(), uneven(codes)).model.p) == 9000
+    x = mf.Mixture([mf.Normal(0, 3), mf.Uniform(1, 2)], [0.7, 0.3]).sample(40_000, rng)
+    model = mf.Mixture([mf.Normal(), mf.Uniform()])
+    assert mf.fit(model, da.from_array(x, 20_000)).loglik > mf.fit(model, x).loglik - 0.5
+
+
+def test_a_transformed_scipy_variable_travels(rng):
+    model = mf.Mixture([stats.truncate(stats.Normal(mu=1.0, sigma=2.0), 0, 9)])
+    x = model.sample(30, rng)
+    assert_allclose(pickle.loads(pickle.dumps(model)).logpdf(x), model.logpdf(x))
+    assert iterate(model, uneven(x), 0).loglik == pytest.approx(model.logpdf(x).sum())
+
+
+def test_a_component_with_statistics_keeps_the_contract_and_its_collapse_is_named(rng):
+    mf.testing.check_component(SummarizingNormal(0, 1), rng.normal(size=200))
+    x = np.r_[rng.normal(size=300), np.full(30, 6.0)]
+    with pytest.warns(mf.DegenerateFitWarning, match="tied"):
+        mf.fit(mf.Mixture([mf.Normal(0, 1), SummarizingNormal(6, 0.3)]), x)
 
 
 def test_zarr(tmp_path, rng):

@@ -39,11 +39,10 @@ def test_a_lone_family_started_from_a_sample_fits_all_rows(rng):
     assert mf.fit(mf.Gamma(), gamma).model.shape == pytest.approx(stats.gamma.fit(gamma, floc=0)[0])
 
 
-def test_thinned_levels_keep_their_ends_their_atoms_and_their_weight(rng, monkeypatch):
-    monkeypatch.setattr(summaries, "MOST_LEVELS", 100)
+def test_thinned_levels_keep_their_ends_their_atoms_and_their_weight(rng):
     x = np.where(rng.random(5000) < 0.1, 0.25, rng.normal(size=5000))
-    first, *rest = (summaries.Levels.of(part, None) for part in np.split(x, 10))
-    levels, weights = sum(rest, first)
+    first, *rest = (summaries.Levels.of(part, None, 100) for part in np.split(x, 10))
+    levels, weights, _, _ = sum(rest, first)
     assert len(levels) <= 100
     assert (levels[0], levels[weights.argmax()], levels[-1]) == (x.min(), 0.25, x.max())
     assert weights.sum() == len(x)
@@ -98,3 +97,8 @@ def test_many_quantiles_are_as_exact_as_one(rng):
     assert_allclose(x[:50], model.icdf(q[:50]), rtol=1e-12)
     assert (model.cdf(x[2:]) >= q[2:]).all()
     assert (model.cdf(np.nextafter(x[3:], -np.inf)) < q[3:]).all()
+
+
+def test_a_lone_categorical_with_more_levels_than_its_sample():
+    p = mf.fit(mf.Categorical(), np.arange(120_000.0).repeat(2)).model.p
+    assert_allclose(p, 1 / 120_000)

@@ -10,7 +10,7 @@ import numpy as np
 from .arguments import Seed
 from .distributions.base import Distribution
 from .distributions.composite import adopt
-from .distributions.foreign import Foreign
+from .distributions.foreign import Foreign, Summarizing, added
 from .distributions.mixture import Mixture
 from .em.methods import ClassicEM
 from .em.steps import m_step
@@ -115,7 +115,12 @@ def _check_m_step(model: Distribution, rows: Array, rng: np.random.Generator) ->
     after = better.logpdf(rows)
     if isinstance(model, Foreign):  # a fit shields the caller from this, but only so far
         own = copy.deepcopy(model.component)
-        own.m_step(rows, weights * 1.0)
+        if isinstance(model, Summarizing):
+            halves = [own.statistics(rows[i::2], weights[i::2] * 1.0) for i in (0, 1)]
+            summed = adopt(own.update(added(*halves))).logpdf(rows)
+            _require(np.allclose(summed, after), "the statistics of two halves do not add up")
+        else:
+            own.m_step(rows, weights * 1.0)
         _require(
             np.array_equal(adopt(own).logpdf(rows), before), "m_step changed the component itself"
         )
@@ -141,10 +146,10 @@ def _check_in_a_mixture(model: Distribution, rows: Array, rng: np.random.Generat
     if len(np.unique(rows, axis=0)) > 1:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            history = fit(
-                pair, rows, method=ClassicEM(), maxiter=10, atol=0, display="none"
-            ).history
-        _require(np.diff(history).min() > -1e-6, "EM on a mixture of two lowered the likelihood")
+            result = fit(pair, rows, method=ClassicEM(), maxiter=10, atol=0, display="none")
+        _require(
+            np.diff(result.history).min() > -1e-6, "EM on a mixture of two lowered the likelihood"
+        )
 
 
 def _is_low(rows: Array) -> Any:

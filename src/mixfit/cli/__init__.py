@@ -1,5 +1,7 @@
 """The `mixfit` command."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -10,6 +12,9 @@ from ..extras import require
 def main() -> None:
     """Results go to standard output. Every error is one line on standard error."""
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    # Sweeping the libraries' objects as they load, and again at exit, takes longer than most fits.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         for module in ("typer", "duckdb", "pyarrow", "charset_normalizer"):
             require(module, "cli")

@@ -44,6 +44,11 @@ def _as_reals(values: Any, name: str) -> Array:
             return array.astype(float)
         except (TypeError, ValueError) as error:
             raise TypeError(f"{name} must hold real numbers: {error}") from None
+    if dtype.names:
+        raise TypeError(
+            f"{name} has named fields; view them as columns with "
+            "numpy.lib.recfunctions.structured_to_unstructured"
+        )
     raise TypeError(f"{name} must hold real numbers, not {dtype.name} values")
 
 

@@ -30,6 +30,7 @@ class Data:
     in_memory: ClassVar[bool] = False  # whether all rows are in this process' main memory
     on_device = False
     _LEVELS_AT_ONCE: ClassVar[int] = 16  # columns, so that a wide table takes few passes
+    _MOST_LEVELS: ClassVar[int] = 2**12
 
     def __init__(self, n: int, d: int, form: Form, total: float, unit: float) -> None:
         self.n, self.d, self.form, self.total, self.unit = n, d, form, total, unit
@@ -92,15 +93,34 @@ class Data:
         return self.pick(distinct)[0].count_distinct(enough)
 
     def levels(self, column: int) -> Levels:
+        """Thinned, if there are many."""
         first = column - column % self._LEVELS_AT_ONCE
         group = range(first, min(first + self._LEVELS_AT_ONCE, self.d))
+        return self.derived(("levels", first), lambda: self._count(group))[column - first]
+
+    def all_levels(self, column: int) -> Levels:
+        if not (levels := self.levels(column)).thinned:
+            return levels
+        return self.derived(("all levels", column), lambda: self._count((column,), np.inf))[0]
+
+    def values_near(self, column: int, value: float) -> Array:
+        """A column's distinct values. If they are thinned, it is much less so around this one."""
+        if not (levels := self.levels(column)).thinned:
+            return levels.values
+        window = levels.values.take(levels.values.searchsorted(value) + np.r_[-3, 3], mode="clip")
+        return np.union1d(levels.values, self._count((column,), window=window)[0].values)
+
+    def _count(
+        self, columns: Columns, limit: float | None = None, window: Array | None = None
+    ) -> tuple[Levels, ...]:
+        most = limit or self._MOST_LEVELS
 
         def count(block: Block) -> tuple[Levels, ...]:
-            x = to_host(block.columns(group))[:, : block.n]
-            return tuple(Levels.of(values, block.sample_weights) for values in x)
+            x = to_host(block.columns(columns))[:, : block.n]
+            x = x if window is None else np.where((window[0] <= x) & (x <= window[1]), x, np.nan)
+            return tuple(Levels.of(cells, block.sample_weights, most) for cells in x)
 
-        levels: Levels = self.derived(("levels", first), lambda: self.scan(count))[column - first]
-        return levels
+        return tuple(self.scan(count))
 
     def resolution(self, columns: Columns) -> Resolution:
         def measure() -> Resolution:

@@ -22,7 +22,7 @@ def _is_writable_tensor(x: Any) -> bool:
 
 def _in_main_memory(x: Any) -> bool:
     """Where NumPy can see it, the compiled kernels are much the faster."""
-    return bool(compat.is_torch_array(x) and x.is_cpu and x.dtype.itemsize != 2)
+    return bool(compat.is_torch_array(x) and x.is_cpu and "bfloat" not in str(x.dtype))
 
 
 def unwrapped(x: Any) -> Any:

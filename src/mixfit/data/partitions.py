@@ -5,6 +5,7 @@ import pickle
 from collections.abc import Callable
 from functools import reduce
 from itertools import accumulate
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -14,6 +15,7 @@ import numpy as np
 
 from ..kernels import Array
 from ..numerics import numerics
+from .arrays import as_numbers
 from .base import Data
 from .blocks import Block
 from .form import Form, column_maxima
@@ -21,6 +23,7 @@ from .rows import Rows
 from .threads import add
 
 _FAN_IN = 32  # results that one task adds up
+_WEIGHT = "__sample_weight__"
 _LOCAL_BYTES = 2**28  # of partitions that are worth holding when there is no cluster
 
 
@@ -28,10 +31,9 @@ class Partitions(Data):
     """`read(partition, its weights, the number of its first row)` makes each one's `Rows`."""
 
     def __init__(self, x: Any, sample_weight: Any, read: Callable[[Any, Any, int], Rows]) -> None:
-        parts, lengths = _by_rows(x)
+        parts, weights, lengths = _split(_whole_rows(x), sample_weight)
         if not sum(lengths):
             raise ValueError("x is empty")
-        weights = [None] * len(parts) if sample_weight is None else _aligned(sample_weight, lengths)
         inputs = zip(parts, weights, accumulate(lengths, initial=0), lengths, strict=False)
         parts = [_task(read, *arguments) for *arguments, length in inputs if length]
         if 8 * sum(lengths) * (x.shape[1] if x.ndim > 1 else 1) < _room():
@@ -100,6 +102,8 @@ class Survey(NamedTuple):
 
 
 def _whole_rows(x: Any) -> Any:
+    if not hasattr(x, "ndim"):
+        raise TypeError(f"x must be a Dask array, data frame or series, not {type(x).__name__}")
     if not isinstance(x, dask.array.Array):
         return x
     if x.ndim not in (1, 2):
@@ -107,23 +111,37 @@ def _whole_rows(x: Any) -> Any:
     return x.rechunk({1: -1}) if x.numblocks[1:] > (1,) else x
 
 
-def _by_rows(x: Any) -> tuple[list[Any], tuple[int, ...]]:
-    """Each partition, and its number of rows."""
-    x = _whole_rows(x)
-    parts = x.to_delayed()
-    if isinstance(x, dask.array.Array):
-        parts = list(parts.ravel())
-        if not np.isnan(x.shape[0]):
-            return parts, x.chunks[0]
-    return parts, dask.compute(*(_task(len, part) for part in parts))
+def _split(x: Any, sample_weight: Any) -> tuple[list[Any], list[Any], tuple[int, ...]]:
+    """The partitions, their weights and their lengths."""
+    if _of_one_frame(x, sample_weight):
+        # Computed apart, two columns of a shuffled frame would come in different orders.
+        joined = (x if x.ndim > 1 else x.to_frame()).assign(**{_WEIGHT: sample_weight})
+        parts, _, lengths = _split(joined, None)
+        rows = [_task(methodcaller("drop", columns=_WEIGHT), part) for part in parts]
+        return rows, [part[_WEIGHT] for part in parts], lengths
+    is_array = isinstance(x, dask.array.Array)
+    parts = list(x.to_delayed().ravel()) if is_array else x.to_delayed()
+    known = is_array and not np.isnan(x.shape[0])
+    lengths = x.chunks[0] if known else dask.compute(*(_task(len, part) for part in parts))
+    weights = [None] * len(parts) if sample_weight is None else _aligned(sample_weight, lengths)
+    return parts, weights, lengths
 
 
-def _aligned(sample_weight: Any, lengths: tuple[int, ...]) -> list[Any]:
-    """The weights, in partitions of these lengths."""
-    if hasattr(sample_weight, "to_dask_array"):
-        sample_weight = sample_weight.to_dask_array()
-    weights = dask.array.asarray(sample_weight)
-    weights = weights[:].copy().compute_chunk_sizes() if np.isnan(weights.shape).any() else weights
+def _of_one_frame(x: Any, sample_weight: Any) -> bool:
+    if not (hasattr(x, "to_dask_array") and hasattr(sample_weight, "to_dask_array")):
+        return False
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    return sample_weight.ndim == 1 and bool(are_co_aligned(x.expr, sample_weight.expr))
+
+
+def _aligned(weights: Any, lengths: tuple[int, ...]) -> list[Any]:
+    """The weights by position, in partitions of these lengths."""
+    if not dask.is_dask_collection(weights):
+        weights = dask.array.from_array(as_numbers(weights, "sample_weight"), name=False)
+    weights = weights.to_dask_array() if hasattr(weights, "to_dask_array") else weights.copy()
+    if np.isnan(weights.shape).any():
+        weights.compute_chunk_sizes()
     if weights.shape != (sum(lengths),):
         raise ValueError(
             f"sample_weight must have shape ({sum(lengths)},), one a row, not {weights.shape}"
@@ -145,7 +163,10 @@ def lazily(function: Callable[[Any], Array], x: Any, shape: tuple[int, ...], dty
     empty: Array = np.empty((0, *shape), dtype)
 
     def each(partition: Any) -> Array:
-        return function(partition) if len(partition) else empty
+        try:
+            return function(partition) if len(partition) else empty
+        except ValueError as error:
+            raise ValueError(f"in one partition, counting its own rows: {error}") from error
 
     def indexed(partition: Any) -> Any:
         import pandas

@@ -33,7 +33,7 @@ class Rows(Data):
     `offset` is the position of the first row, where these are a partition of larger data.
     """
 
-    in_memory, _LEVELS_AT_ONCE = True, 1
+    in_memory, _LEVELS_AT_ONCE, _MOST_LEVELS = True, 1, 2**18
 
     def __init__(
         self,

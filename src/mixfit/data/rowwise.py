@@ -26,7 +26,7 @@ def for_each_row(
         from .partitions import lazily
 
         return lazily(
-            partial(for_each_row, compute=compute, columns=columns, width=width), x, shape, dtype
+            partial(for_each_row, compute=compute, columns=columns, width=None), x, shape, dtype
         )
     if isinstance(x, Intervals):
         rows, single = rows_of(x, keep=False), False

@@ -7,34 +7,38 @@ import numpy as np
 from .. import kernels
 from ..kernels import Array
 
-MOST_LEVELS = 2**17
-
 
 class Levels(NamedTuple):
     """A column's distinct values in order, and the weight of each.
 
-    Beyond `MOST_LEVELS`, the heavier of two neighbours stands for both. The ends always stay.
+    Beyond the `limit`, the heavier of two neighbours stands for both. The ends always stay.
     """
 
     values: Array
     weights: Array
+    limit: float
+    thinned: bool
 
     @classmethod
-    def of(cls, cells: Array, weights: Array | None) -> "Levels":
+    def of(
+        cls, cells: Array, weights: Array | None, limit: float, thinned: bool = False
+    ) -> "Levels":
         seen = ~np.isnan(cells)
         if weights is None:
-            return cls(*np.unique(cells[seen], return_counts=True))
-        values, places = np.unique(cells[seen], return_inverse=True)
-        return cls(values, np.bincount(places, weights[seen]))
+            values, totals = np.unique(cells[seen], return_counts=True)
+        else:
+            values, places = np.unique(cells[seen], return_inverse=True)
+            totals = np.bincount(places, weights[seen])
+        while len(values) > limit:
+            pairs = np.arange(1, len(values) - 2, 2)
+            lighter = pairs + (totals[pairs + 1] < totals[pairs])
+            totals[2 * pairs + 1 - lighter] += totals[lighter]
+            values, totals, thinned = np.delete(values, lighter), np.delete(totals, lighter), True
+        return cls(values, totals, limit, thinned)
 
     def __add__(self, other: Any) -> "Levels":
-        values, weights = Levels.of(*map(np.concatenate, zip(self, other, strict=True)))
-        while len(values) > MOST_LEVELS:
-            pairs = np.arange(1, len(values) - 2, 2)
-            lighter = pairs + (weights[pairs + 1] < weights[pairs])
-            weights[2 * pairs + 1 - lighter] += weights[lighter]
-            values, weights = np.delete(values, lighter), np.delete(weights, lighter)
-        return Levels(values, weights)
+        cells, weights = np.r_[self.values, other.values], np.r_[self.weights, other.weights]
+        return Levels.of(cells, weights, self.limit, self.thinned or other.thinned)
 
 
 class Lowest(NamedTuple):

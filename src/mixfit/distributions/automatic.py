@@ -15,7 +15,7 @@ _FEW_LEVELS = 10  # a normal component would collapse on one of so few values
 
 
 def family_for(data: Data, column: int) -> Family:
-    values, weights = data.levels(column)
+    values, weights, _, _ = data.levels(column)
     if column in data.form.levels:
         if len(values) > max(100, data.total / data.unit / 2):
             raise ValueError(f"column {data.form.name(column)} looks like an identifier; drop it")

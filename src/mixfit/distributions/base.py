@@ -192,6 +192,11 @@ class Distribution(Value):
         return all(self.__dict__[name] is not None for name in self._parameters)
 
     @property
+    def _users_code(self) -> bool:
+        """Whether it runs any, which need not be thread-safe."""
+        return False
+
+    @property
     def _has_twins(self) -> bool:
         """Whether some mixture in it has two equal components, which EM could never part."""
         return False
@@ -279,7 +284,8 @@ class Distribution(Value):
 
     def _in_batches(self, draw: Draw, n: int, rng: Seed) -> tuple[Array, ...]:
         size = max(2**17 // (self._width or 1), 500 * len(getattr(self, "_children", "-")))
-        return in_batches(draw, as_count(n, "n", 0), size, np.random.default_rng(rng))
+        n = as_count(n, "n", 0)
+        return in_batches(draw, n, n if self._users_code else size, np.random.default_rng(rng))
 
     def _require_values(self) -> None:
         if not self._complete:

@@ -29,7 +29,8 @@ def adopt(candidate: Any) -> Distribution:
     if any(base.__module__.startswith("scipy.stats") for base in type(candidate).__mro__):
         return from_scipy(candidate)
     raise TypeError(
-        f"expected a distribution, or an object with logpdf and m_step, not {type(candidate)}"
+        "expected a distribution, or an object with logpdf and m_step (or statistics and update), "
+        f"not {type(candidate)}"
     )
 
 
@@ -79,6 +80,10 @@ class Composite(Distribution):
     @property
     def _movable(self) -> bool:
         return super()._movable or any(child._movable for child in self._children)
+
+    @cached_property
+    def _users_code(self) -> bool:
+        return any(child._users_code for child in self._children)
 
     @property
     def _has_twins(self) -> bool:

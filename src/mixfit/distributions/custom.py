@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..data.threads import one_at_a_time
 from ..kernels import Array
 from .base import Distribution
 from .foreign import call
@@ -16,6 +15,7 @@ class Custom(Pointwise):
     """Stands in for the user's class in stacks. Their `logpdf` only ever sees plain numbers."""
 
     _source: ClassVar[Any]
+    _users_code = True
 
     def _released(self) -> Any:
         instance = object.__new__(self._source)
@@ -65,8 +65,7 @@ class Custom(Pointwise):
         return self._released().icdf(q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        with one_at_a_time():
-            return np.asarray(self._released().sample(n, rng))
+        return np.asarray(self._released().sample(n, rng))
 
 
 @cache

@@ -53,6 +53,7 @@ class Foreign(Family):
     """Its statistics are the weighted rows themselves, since `m_step` wants them all at once."""
 
     component = Opaque()
+    _users_code = True
     _foreign, _needs_rows, _columnwise, _cost = True, True, False, 20.0
 
     def __repr__(self) -> str:
@@ -117,8 +118,7 @@ class Foreign(Family):
         return self._ask(self.component, "icdf", "this call")(q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        with one_at_a_time():
-            return np.asarray(self._ask(self.component, "sample", "sampling")(n, rng))
+        return np.asarray(self._ask(self.component, "sample", "sampling")(n, rng))
 
     def _features(self, x: Array) -> Array:
         rows = x[0] if len(x) == 1 else np.ascontiguousarray(x.T)
@@ -149,27 +149,27 @@ class Foreign(Family):
         collapsed = np.zeros(components.shape, bool)
         for m, component in enumerate(self.component.flat):
             if held is None or not held[m, 0]:
-                pieces, shares = zip(*statistics[1 + m], strict=True)
-                weights = np.concatenate(shares)
-                rows = (
-                    step.all_rows(self._features)
-                    if len(weights) == step.n_rows
-                    else np.concatenate(pieces)
-                )
-                better = self._m_step(component, rows, weights, step)
+                better, rows = self._improved(component, statistics[1 + m], step)
                 collapsed[m] = self._is_spike(better, rows, step)
                 components[m, 0] = component if collapsed[m, 0] else better
         step.hold(collapsed)
         return self._with(component=components)
 
+    def _improved(self, component: Any, blocks: Any, step: Step) -> tuple[Any, Array]:
+        """The next component, and the rows by which to judge whether it has collapsed."""
+        pieces, shares = zip(*blocks, strict=True)
+        weights = np.concatenate(shares)
+        has_all = len(weights) == step.n_rows
+        rows = step.all_rows(self._features) if has_all else np.concatenate(pieces)
+        return self._m_step(component, rows, weights, step), rows
+
     def _is_spike(self, component: Any, rows: Array, step: Step) -> bool:
         """Whether its rows are tied, with a density there that no real spread would give."""
-        if self.discrete or not ((rows[0] == rows[-1]).all() and (rows == rows[0]).all()):
+        tied = (rows[0] == rows[-1]).all() and (rows == rows[0]).all()
+        if self.discrete or not tied:
             return False
-        return (
-            not call(component.logpdf, rows[:1], one_per_row=True)[0]
-            < -np.log(10 * step.floor).sum()
-        )
+        peak = call(component.logpdf, rows[:1], one_per_row=True)[0]
+        return not peak < -np.log(10 * step.floor).sum()
 
     def _m_step(self, component: Any, x: Array, weights: Array, step: Step) -> Any:
         twin = _twin(component)
@@ -195,28 +195,35 @@ class Summarizing(Foreign):
 
     def _statistics(self, features: Any, weights: Array, memo: Any) -> Statistics:
         pairs = zip(self.component.flat, _rows_of_each(features, weights), strict=True)
-        own = [_Sums(call(c.statistics, *rows) if len(rows[0]) else None) for c, rows in pairs]
-        return kernels.row_sums(weights), *own
+        return kernels.row_sums(weights), *(_Sums.of(c, *rows) for c, rows in pairs)
 
-    def _update(self, statistics: Statistics, step: Step) -> Self:
-        held, components = step.held("component"), self.component.copy()
-        for m, component in enumerate(self.component.flat):
-            if held is None or not held[m, 0]:
-                better = call(_twin(component).update, statistics[1 + m].value)
-                components[m, 0] = _checked(better, f"{self._name}.update")
-        return self._with(component=components)
+    def _improved(self, component: Any, sums: Any, step: Step) -> tuple[Any, Array]:
+        return _checked(call(_twin(component).update, sums.value), f"{self._name}.update"), sums.row
 
 
 class _Sums(NamedTuple):
-    value: Any  # None for a block in which the component has no rows
+    value: Any
+    row: Array  # the heaviest, on which a collapse would show
+    weight: float  # its weight; 0 where the component has no rows
+
+    @classmethod
+    def of(cls, component: Any, x: Array, weights: Array) -> "_Sums":
+        if not len(x):
+            return cls(None, x, 0.0)
+        return cls(call(component.statistics, x, weights), x[[weights.argmax()]], weights.max())
 
     def __add__(self, other: Any) -> "_Sums":
-        if self.value is None or other.value is None:
-            return other if self.value is None else self
-        if not isinstance(self.value, tuple | list):
-            return _Sums(self.value + other.value)
-        sums = map(np.add, self.value, other.value)
-        return _Sums(getattr(self.value, "_make", type(self.value))(sums))
+        heavier, lighter = (self, other) if self.weight >= other.weight else (other, self)
+        return heavier._replace(value=added(self.value, other.value)) if lighter.weight else heavier
+
+
+def added(left: Any, right: Any) -> Any:
+    """A user's statistics: numbers and arrays, in any tuples, lists or dicts."""
+    if isinstance(left, dict):
+        return {key: added(left[key], right[key]) for key in left}
+    if isinstance(left, tuple | list):
+        return getattr(left, "_make", type(left))(map(added, left, right))
+    return left + right
 
 
 def _rows_of_each(features: Array, weights: Array) -> Iterator[tuple[Array, Array]]:

@@ -1,10 +1,9 @@
 """Any univariate SciPy distribution as a family with a numerical M-step.
 
-SciPy publishes no parameter domains, so this file, and no other, reads its private attributes.
+SciPy publishes no parameter domains, so this file reads its private attributes.
 """
 
 import math
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,81 +13,13 @@ from ..kernels import Array
 from ..stacks.parameters import Attribute, Between, Parameter, Positive, Real
 from .family import scipy_stats
 from .numerical import Continuous, Pointwise, Tabulated
-
-_MANY_ROWS = 2000
+from .scipy_sources import Classic, Modern, picklable
 
 
 class Domain(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     integer: bool = False
-
-
-@dataclass(frozen=True)
-class Classic:
-    """One of `scipy.stats`' generators, such as `gumbel_r`."""
-
-    key: object
-    name: str
-    discrete: bool
-    generator: Any = field(compare=False)
-
-    def build(self, values: dict[str, Any]) -> Any:
-        return self.generator(**values)
-
-    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
-        return getattr(self.generator, method)(*arguments, **values, **options)
-
-    def log_density(self, values: dict[str, Any], x: Array) -> Any:
-        """Values of shape `(..., 1)` broadcast against the rows."""
-        method, kind = "logpmf" if self.discrete else "logpdf", type(self.generator)
-        if len(x) < _MANY_ROWS or getattr(kind, method) is not scipy_stats().rv_continuous.logpdf:
-            return self.ask(method, values, x)
-        arrays = dict(zip(values, np.broadcast_arrays(*values.values()), strict=True))
-        table = np.empty((*arrays["loc"].shape[:-1], len(x)))
-        for index in np.ndindex(table.shape[:-1]):
-            table[index] = self._bare_logpdf({n: a[index] for n, a in arrays.items()}, x)
-        return table
-
-    def _bare_logpdf(self, values: dict[str, Any], x: Array) -> Any:
-        """Where all rows are in the support, SciPy's masking only triples its formula's time."""
-        generator, (*shapes, loc, scale) = self.generator, values.values()
-        z = (x - loc) / scale
-        inside = np.all(generator._argcheck(*shapes)) and np.all(scale > 0)
-        if not (inside and np.all(generator._support_mask(z, *shapes))):
-            return self.ask("logpdf", values, x)
-        return generator._logpdf(z, *(np.broadcast_to(s, z.shape) for s in shapes)) - np.log(scale)
-
-    def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
-        return self.ask("rvs", values, size=n, random_state=rng)
-
-
-@dataclass(frozen=True)
-class Modern(Classic):
-    """A new-style random variable, which is copied to give it other values."""
-
-    def build(self, values: dict[str, Any]) -> Any:
-        return _updated(self.generator, values)
-
-    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
-        return getattr(
-            self.build(values),
-            {"ppf": "icdf", "var": "variance", "logsf": "logccdf"}.get(method, method),
-        )(*arguments)
-
-    def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
-        return self.build(values).sample(n, rng=rng)
-
-
-def _updated(variable: Any, values: dict[str, Any]) -> Any:
-    """A copy with other values, and likewise the variable that it transforms."""
-    twin = object.__new__(type(variable))
-    vars(twin).update(vars(variable))
-    if hasattr(variable, "_dist"):
-        twin._dist = _updated(variable._dist, values)
-    own = getattr(variable._parameterization, "parameters", {})
-    twin._update_parameters(**{name: value for name, value in values.items() if name in own})
-    return twin
 
 
 class Description(NamedTuple):
@@ -219,7 +150,7 @@ class SciPyFamily(Pointwise):
             return _blank, (self._source, self._domains), self.__getstate__()
         return (
             _rewrap,
-            (self.to_scipy(), self._parameters.keys() - set(self.fixed)),
+            (picklable(self.to_scipy()), self._parameters.keys() - set(self.fixed)),
             self.__getstate__(),
         )
 

@@ -6,6 +6,7 @@ from ..em.engine import Engine
 from ..stacks.stack import Layout, Stack
 from .sampling import MOST_OUTLIERS, Sampler
 from .starts import Starter
+from .variations import loosened
 
 _SAMPLE = 50_000  # rows
 
@@ -16,9 +17,13 @@ def lone_start(layout: Layout, engine: Engine, keep_given: bool, rng: np.random.
     for _ in range(10):
         rows, before = sampler.sample(_SAMPLE), size
         start = Starter(layout, rows, keep_given, rng, engine.rules).fresh(1)
-        if (size := rows.n) in (before, engine.data.n):
+        if (size := rows.n) == engine.data.n:
             break
-        worst = engine.least_likely(start, MOST_OUTLIERS)
-        if np.isfinite(worst.values).all() or not sampler.insist_on_outliers(worst):
+        worst = engine.least_likely(start := loosened(start), MOST_OUTLIERS)
+        if (
+            size == before
+            or np.isfinite(worst.values).all()
+            or not sampler.insist_on_outliers(worst)
+        ):
             break
     return start

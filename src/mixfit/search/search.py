@@ -141,9 +141,12 @@ class Search:
             if self._layout.n_components > 1:
                 self._enter(self.starter.relocated(best.stack, count), best.start)
             idle = 0 if self.candidates[0].beats(best, self._chance()) else idle + 1
-            # A gain shows that the fresh starts were not enough, so the landscape is a hard one.
-            # On a large sample rounds are dear, and only a thin component is reason to persist.
-            hard = self._overfits() if self._size > self._first_size else hard or not idle
+            if (
+                self._size > self._first_size
+            ):  # rounds are dear, so only a thin component warrants more
+                hard = self._overfits()
+            elif not idle:  # a gain shows that the fresh starts were not enough
+                hard = True
             if idle >= (3 if hard else 1):
                 break
 

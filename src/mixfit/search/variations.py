@@ -28,7 +28,8 @@ def varied_ends(layout: Layout, data: Data, leader: Callable[[], Stack]) -> Iter
     Where another support begins at the next row, the two ends also move together.
     """
     for end in layout.free_ends:
-        fit, levels = leader(), data.levels(end[0].columns[0]).values
+        fit = leader()
+        levels = data.values_near(end[0].columns[0], _value(fit, end))
         here = levels.searchsorted(_value(fit, end))
         steps = np.r_[1:12, np.geomspace(12, len(levels), 12).astype(int)]
         places = np.unique(np.clip(np.r_[here - steps, here + steps], 0, len(levels) - 1))

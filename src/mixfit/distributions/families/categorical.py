@@ -109,7 +109,7 @@ class Categorical(Family):
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         if self.categories is not None:
             return self
-        if abs(values := data.levels(columns[0])[0]).max(initial=0) >= EXACT_INTEGERS:
+        if abs(values := data.all_levels(columns[0]).values).max(initial=0) >= EXACT_INTEGERS:
             raise ValueError(
                 f"column {data.form.name(columns[0])} has levels of 2**53 or more, which doubles "
                 "cannot tell apart; convert it to text"

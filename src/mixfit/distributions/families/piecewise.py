@@ -270,7 +270,7 @@ class Dirac(Bounded):
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         if self._complete:
             return self
-        values, weights = data.levels(columns[0])
+        values, weights, _, _ = data.levels(columns[0])
         return self._replace(
             value=float(values[np.argsort(-weights, kind="stable")[twins % len(values)]])
         )
