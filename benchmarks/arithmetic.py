@@ -4,7 +4,7 @@ import warnings
 from functools import partial
 
 import numpy as np
-from timing import best_time, duration, header, row
+from timing import duration, header, in_turns, row
 from workloads import WORKLOADS, elliptical
 
 import mixfit as mf
@@ -21,11 +21,6 @@ OPERATIONS = {
 def iterate(workload, threads=None):
     options = {"method": mf.ClassicEM(), "maxiter": workload.iterations, "atol": 0}
     return partial(mf.fit, workload.start, workload.x, threads=threads, **options)
-
-
-def in_turns(*calls):
-    """So that a slow spell of the machine falls on all alike."""
-    return np.min([[best_time(call, 0.4)[0] for call in calls] for _ in range(3)], axis=0)
 
 
 if __name__ == "__main__":

@@ -2,11 +2,12 @@
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from hard_cases import KINDS, problem
-from timing import best_time, header, row
+from timing import header, in_turns, row
 
 import mixfit as mf
 
@@ -58,13 +59,9 @@ def real_cases():
         )
         if not 20 < iterations < 200:
             passes = mf.fit(*arguments, atol=1e-6).n_passes
-            ours = best_time(lambda a=arguments: mf.fit(*a), 0.2)[0]
-            row(
-                name,
-                iterations,
-                passes,
-                f"{ours / best_time(lambda a=arguments: plain(*a), 0.2)[0]:.2f}",
-            )
+            calls = partial(mf.fit, *arguments), partial(plain, *arguments)
+            ours, theirs = in_turns(*calls, seconds=0.05)
+            row(name, iterations, passes, f"{ours / theirs:.2f}")
 
 
 if __name__ == "__main__":

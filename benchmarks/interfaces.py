@@ -3,14 +3,14 @@
 import pandas as pd
 import polars as pl
 import pyarrow as pa
-from timing import best_time, duration, header, row
+from timing import duration, header, in_turns, row
 from workloads import elliptical
 
 import mixfit as mf
 from mixfit.sklearn import GaussianMixture, MixtureEstimator
 
 if __name__ == "__main__":
-    x = elliptical(1_000_000, 10, 8, 0, separation=2.0).x
+    x = elliptical(1_000_000, 10, 8, 0, separation=4.0).x
     model = mf.Mixture([mf.MultivariateNormal()] * 8)
     columns = {f"x{j}": column.copy() for j, column in enumerate(x.T)}
     frames = {
@@ -24,9 +24,7 @@ if __name__ == "__main__":
         "`MixtureEstimator`": lambda: MixtureEstimator(model).fit(x),
         **{name: lambda frame=frame: mf.fit(model, frame) for name, frame in frames.items()},
     }
-    # In turns, so that a slow spell of the machine falls on all alike.
-    rounds = [[best_time(call, 0.5)[0] for call in calls.values()] for _ in range(3)]
-    times = [min(own) for own in zip(*rounds, strict=True)]
+    times = in_turns(*calls.values(), rounds=4)
     header("n=1,000,000, d=10, K=8", "Time", "Over the plain call")
     for name, seconds in zip(calls, times, strict=True):
         row(name, duration(seconds), f"{seconds / times[0]:.2f}")

@@ -36,9 +36,11 @@ def pomegranate(x, k, kind, seed):
     if kind not in ("full", "diag"):
         return None
     model = GeneralMixtureModel([Normal(covariance_type=kind) for _ in range(k)], random_state=seed)
-    with contextlib.suppress(ValueError, RuntimeError):  # a failed run is a miss
-        return model.fit(torch.tensor(x)).log_probability(torch.tensor(x)).sum().item()
-    return -np.inf
+    rows = torch.tensor(x, dtype=torch.float32)  # its own starts take no other type
+    try:
+        return model.fit(rows).log_probability(rows).double().sum().item()
+    except torch.linalg.LinAlgError:  # a collapsed run is a miss
+        return -np.inf
 
 
 def hits(case, logliks):
@@ -49,6 +51,7 @@ def hits(case, logliks):
 
 
 if __name__ == "__main__":
+    torch.set_default_dtype(torch.float32)
     peers, normal, other = (scikit_learn, stepmix, pomegranate), [], []
     header("Case", "mixfit", "scikit-learn", "StepMix", "pomegranate")
     for name in cases.names():

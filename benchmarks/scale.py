@@ -19,7 +19,7 @@ import mixfit as mf
 from mixfit.data import partitions
 
 MILLION = 1_000_000
-START = elliptical(MILLION, 10, 8, 0).start
+START = elliptical(MILLION, 10, 8, 0, separation=3.0).start
 
 
 def million_rows(seed):
@@ -27,7 +27,7 @@ def million_rows(seed):
 
 
 def iteration_time(x):
-    """The median time between iterations."""
+    """The least time between iterations, but for the last, which takes no statistics."""
     times = []
     with warnings.catch_warnings(action="ignore"):
         mf.fit(
@@ -38,7 +38,7 @@ def iteration_time(x):
             atol=0,
             callback=lambda *_: times.append(time.perf_counter()),
         )
-    return np.median(np.diff(times))
+    return np.diff(times)[:-1].min()
 
 
 def own_memory():
@@ -98,7 +98,7 @@ def traffic():
 
     partitions._map_partition = measured
     iteration_time(da.from_array(million_rows(0)))
-    row("A pass: bytes to each worker, and from each task", "{:,} and {:,}".format(*sizes[-1]))
+    row("A pass: bytes to each worker, and from each task", "{:,} and {:,}".format(*sizes[-2]))
 
 
 if __name__ == "__main__":

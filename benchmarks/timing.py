@@ -6,6 +6,8 @@ from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
+_LONG = 8.0  # seconds, beside which warming up is nothing
+
 
 class SelfTimed(NamedTuple):
     seconds: Callable[[], float]
@@ -14,12 +16,23 @@ class SelfTimed(NamedTuple):
 def best_time(call, seconds=1.5):
     """The least wall time of warm calls that take `seconds` in all, and the last call's result."""
     time.sleep(0.3)  # lets the previous library's threads stop spinning
-    result, times, end = call(), [], time.perf_counter() + seconds
+    first, result = _timed(call)
+    times, end = [first] * (first > _LONG), time.perf_counter() + seconds * (first <= _LONG)
     while not times or time.perf_counter() < end:
-        began = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - began)
+        took, result = _timed(call)
+        times.append(took)
     return min(times), result
+
+
+def _timed(call):
+    began, result = time.perf_counter(), call()
+    return time.perf_counter() - began, result
+
+
+def in_turns(*calls, seconds=0.4, rounds=3):
+    """Each call's best time. In turns, so that a slow spell of the machine falls on all alike."""
+    times = [[best_time(call, seconds)[0] for call in calls] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
 
 
 def duration(seconds):
@@ -36,12 +49,7 @@ def row(*cells):
 
 
 def _seconds(call):
-    if isinstance(call, SelfTimed):
-        return call.seconds()
-    began = time.perf_counter()
-    call()
-    first = time.perf_counter() - began
-    return first if first > 8 else best_time(call, 0.3)[0]
+    return call.seconds() if isinstance(call, SelfTimed) else best_time(call, 0.3)[0]
 
 
 def compare(*groups):

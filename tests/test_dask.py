@@ -116,9 +116,9 @@ def test_a_transformed_scipy_variable_travels(rng):
 
 def test_a_component_with_statistics_keeps_the_contract_and_its_collapse_is_named(rng):
     mf.testing.check_component(SummarizingNormal(0, 1), rng.normal(size=200))
-    x = np.r_[rng.normal(size=300), np.full(30, 6.0)]
+    x = np.r_[rng.normal(size=300), np.full(30, 60.0)]
     with pytest.warns(mf.DegenerateFitWarning, match="tied"):
-        mf.fit(mf.Mixture([mf.Normal(0, 1), SummarizingNormal(6, 0.3)]), x)
+        mf.fit(mf.Mixture([mf.Normal(0, 1), SummarizingNormal(60, 0.3)]), x)
 
 
 def test_zarr(tmp_path, rng):

@@ -42,8 +42,10 @@ class Partitions(Data):
         offsets = accumulate((survey.n for survey in surveys), initial=0)
         self._parts = [(p, at) for p, at, s in zip(parts, offsets, surveys, strict=False) if s.n]
         whole = reduce(add, surveys)
-        form = whole.form._replace(fillers=whole.maxima) if whole.incomplete else whole.form
-        super().__init__(whole.n, len(whole.maxima), form, whole.total, whole.unit)
+        super().__init__(whole.n, whole.d, whole.form, whole.total, whole.unit)
+        if whole.incomplete:
+            maxima = dask.compute(*(_task(_maxima, part) for part in parts))
+            self.form = whole.form._replace(fillers=np.fmax.reduce(maxima))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pass's function can reach this object, but has no use for it on a worker."""
@@ -68,6 +70,10 @@ def _map_partition(work: bytes, rows: Rows, offset: int) -> Any:
     return own.map(function, width, threads=1)
 
 
+def _maxima(rows: Rows) -> Array:
+    return column_maxima(rows.x, rows.index)
+
+
 def _total(*sums: Any) -> Any:
     """`add` joins lists in place, and a task must leave its inputs alone."""
     return reduce(add, sums[1:], copy.deepcopy(sums[0]))
@@ -79,14 +85,14 @@ class Survey(NamedTuple):
     n: int
     total: float
     unit: float
-    maxima: Array
+    d: int
     form: Form
     incomplete: bool
 
     @staticmethod
     def of(rows: Rows) -> "Survey":
-        form, maxima = rows.form._replace(numbers=0), column_maxima(rows.x, rows.index)
-        return Survey(rows.n, rows.total, rows.unit, maxima, form, not form.complete)
+        form = rows.form._replace(numbers=0)
+        return Survey(rows.n, rows.total, rows.unit, rows.d, form, not form.complete)
 
     def __add__(self, other: Any) -> "Survey":
         ours, theirs = self.form.levels, other.form.levels
@@ -95,7 +101,7 @@ class Survey(NamedTuple):
             self.n + other.n,
             self.total + other.total,
             min(self.unit, other.unit),
-            np.fmax(self.maxima, other.maxima),
+            self.d,
             self.form._replace(gaps=self.form.gaps | other.form.gaps, levels=levels),
             self.incomplete or other.incomplete,
         )

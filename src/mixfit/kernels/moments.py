@@ -81,9 +81,16 @@ def _add_wide(
             _add_tile(z[:d], i, z[:d], j, rows.stop - rows.start, second)
 
 
-@kernel
 def full_moments(x: Array, centres: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Shapes `(M, 1)`, `(M, d)` and `(M, d, d)`."""
+    return _full_moments(x, centres, weights, len(x) >= _WIDE or None)
+
+
+@kernel
+def _full_moments(
+    x: Array, centres: Array, weights: Array, wide: bool | None
+) -> tuple[Array, Array, Array]:
+    """None is a type of its own, so that only the branch in use is compiled."""
     n_copies, d = centres.shape
     zeroth, first = np.zeros((n_copies, 1)), np.zeros((n_copies, d))
     second = np.zeros((n_copies, d, d))
@@ -96,7 +103,7 @@ def full_moments(x: Array, centres: Array, weights: Array) -> tuple[Array, Array
             for r in rows:
                 mass += load(weights, m, r)
             zeroth[m, 0] += total(mass)
-            if d < _WIDE:
+            if wide is None:
                 _add_narrow(x, centres[m], weights[m:], rows, z, first[m], second[m])
             else:
                 _add_wide(x, centres[m], weights[m:], rows, z, first[m], second[m])
