@@ -16,7 +16,7 @@ from .threads import all_threads, map_and_add
 
 _BLOCK_DOUBLES = 2**19  # stays in cache, and is enough work to hide Python's share
 _DEVICE_DOUBLES = 2**26  # enough work to hide the launches
-_MIN_BLOCK_ROWS = 2048
+_MIN_BLOCK_ROWS = 1024
 _SPARE_BYTES = 160 * 2**20  # of features kept between passes
 _WORTH_MERGING = 1024
 _SCANNED_AT_ONCE = 2**21  # rows
