@@ -39,7 +39,7 @@ def pomegranate(x, k, kind, seed):
     rows = torch.tensor(x, dtype=torch.float32)  # its own starts take no other type
     try:
         return model.fit(rows).log_probability(rows).double().sum().item()
-    except torch.linalg.LinAlgError:  # a collapsed run is a miss
+    except (torch.linalg.LinAlgError, IndexError, ValueError):  # a collapsed or empty component
         return -np.inf
 
 

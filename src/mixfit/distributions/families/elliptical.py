@@ -313,12 +313,13 @@ class Multivariate(Vector, Elliptical):
         return np.asarray(means + noise * self._stretches(len(x), rng, seen, distances)[:, None])
 
     def _centred_draws(self, n: int, rng: np.random.Generator) -> Any:
-        noise, matrix = rng.standard_normal((n, self.dim)), self._matrix
-        return (
-            noise * np.sqrt(matrix)
-            if matrix.ndim == 1
-            else noise @ kernels.whiten(matrix[None])[3][0]
-        )
+        noise, root = rng.standard_normal((n, self.dim)), self._root
+        return noise * root if root.ndim == 1 else noise @ root
+
+    @cached
+    def _root(self) -> Any:
+        matrix = self._matrix
+        return np.sqrt(matrix) if matrix.ndim == 1 else kernels.whiten(matrix[None])[3][0]
 
     @property
     def _variances(self) -> Array:
