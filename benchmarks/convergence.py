@@ -4,10 +4,11 @@ import sys
 import warnings
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import numpy as np
 from hard_cases import KINDS, problem
-from timing import header, in_turns, row
+from timing import header, row
 
 import mixfit as mf
 
@@ -60,7 +61,9 @@ def real_cases():
         if not 20 < iterations < 200:
             passes = mf.fit(*arguments, atol=1e-6).n_passes
             calls = partial(mf.fit, *arguments), partial(plain, *arguments)
-            ours, theirs = in_turns(*calls, seconds=0.05)
+            ours, theirs = np.min(
+                [[timeit(c, number=1) for c in calls] for _ in range(100)], axis=0
+            )
             row(name, iterations, passes, f"{ours / theirs:.2f}")
 
 

@@ -31,7 +31,7 @@ def measure(name, workload):
         if not (stand_in or gap < AGREEMENT.get(peer, 1e-6)):
             sys.exit(f"{name}: {peer}'s log-likelihood differs by a fraction {gap:.1e}")
     fastest = min(times, key=times.get)
-    ours, times[fastest] = in_turns(call, calls[fastest], seconds=0.6)
+    ours, times[fastest] = in_turns(call, calls[fastest], seconds=0.4, rounds=6)
     cells = [duration(times[peer]) if peer in times else "" for peer in PEERS]
     row(f"{name} ({iterations})", duration(ours), *cells, f"{min(times.values()) / ours:.1f}")
     return min(times.values()) / ours

@@ -1,7 +1,6 @@
 """Weighted rows, wherever they lie. Each kind says who maps its blocks, and the rest follows."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
@@ -74,10 +73,13 @@ class Data:
         """The rows at some ascending positions."""
         return self.pick(lambda block: block.places(positions))[0]
 
-    @cached_property
+    @property
     def glimpse(self) -> "Rows":
         """Evenly spaced rows."""
-        return self.take(np.arange(0, self.n, -(-self.n // _GLIMPSE)))
+        if self.in_memory and self.n <= _GLIMPSE:
+            return cast("Rows", self)
+        step = -(-self.n // _GLIMPSE)
+        return self.derived("glimpse", lambda: self.take(np.arange(0, self.n, step)))
 
     # Summaries
 

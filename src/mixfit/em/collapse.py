@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data import Data, Rows
+from ..data import Block, Data, Rows
 from ..kernels import Array
 from ..stacks.part import Part
 from ..stacks.slot import Slot
@@ -86,11 +86,16 @@ def has_near_twins(at: Pass) -> bool:
     least = min(at.statistics[node.index][1].min() for node in layout.mixtures)
     if len(layout.mixtures) == 1 and -at.log_certainty[0] < least / 2:
         return False  # twins would cause more doubt
-    visit = at.stack.evaluate(data.glimpse.whole)[1]
-    for node in layout.mixtures:
-        tau = node.responsibilities(visit).swapaxes(0, 1)
-        directions = tau / np.linalg.norm(tau, axis=2, keepdims=True)
-        if (np.triu(directions @ directions.mT, 1) > 0.995).any():
+
+    def products(block: Block) -> tuple[Array, ...]:
+        visit = at.stack.evaluate(block)[1]
+        shares = (node.responsibilities(visit).swapaxes(0, 1) for node in layout.mixtures)
+        return tuple(tau @ tau.mT for tau in shares)
+
+    for gram in data.glimpse.map(products, layout.width, threads=1):
+        squares = gram.diagonal(axis1=1, axis2=2)
+        parallel = gram**2 > 0.99 * squares[:, :, None] * squares[:, None]
+        if np.count_nonzero(parallel) > np.count_nonzero(squares):  # more than each with itself
             return True
     return False
 
