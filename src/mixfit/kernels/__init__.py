@@ -17,6 +17,7 @@ from .lanes import LANES
 from .linear import LOG_ZERO
 from .memory import empty, empty_like
 from .mixing import deal
+from .moments import recentre
 from .order import absolute_deviations, absolute_distances, histogram, rows_between
 from .repeats import merge_repeats
 from .rotations import turn_common_axes
@@ -40,6 +41,7 @@ __all__ = [
     "invert_digamma_gap",
     "log_risings",
     "merge_repeats",
+    "recentre",
     "rows_between",
     "to_host",
     "turn_common_axes",

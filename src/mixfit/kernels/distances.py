@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .jit import Array, kernel, scratch
-from .lanes import LANES, load, splat, store
+from .jit import Array, kernel, scratch, unsigned
+from .lanes import LANES, load, registers, splat, store
 
 # A column of whose variance the others leave less than this share is, to rounding, their sum.
 _COLLINEAR = 1e-13
+_BAND = 6 if LANES > 8 else 4  # rows of a whitener whose sums stay in registers
 
 
 @kernel
@@ -50,27 +51,33 @@ def full_distances(
     x: Array, centres: Array, whiteners: Array, offsets: Array, factor: float, out: Array
 ) -> None:
     """Distances under lower-triangular `(M, d, d)` whiteners."""
-    d = len(x)
-    centred = scratch(d, LANES)
+    d, lead = len(x), len(x) % _BAND
+    centred, y = scratch(d, LANES), registers(_BAND)
     for r in range(0, x.shape[1], LANES):
         for m in range(len(centres)):
-            for j in range(d):
-                store(centred, j, 0, load(x, j, r) - centres[m, j])
             distance = splat(0.0)
-            for i in range(d % 4):
-                y = splat(0.0)
-                for j in range(i + 1):
-                    y += whiteners[m, i, j] * load(centred, j, 0)
-                distance += y * y
-            for i in range(d % 4, d, 4):
-                y0 = y1 = y2 = y3 = splat(0.0)
-                for j in range(i + 4):
+            for i in range(_BAND):  # the tip of the triangle, in a loop of constant length
+                if i == lead:
+                    break
+                y[i] = load(x, i, r) - centres[m, i]
+                store(centred, i, 0, y[i])
+                whitened = whiteners[m, i, 0] * y[0]
+                for j in range(1, i + 1):
+                    whitened += whiteners[m, i, j] * y[j]
+                distance += whitened * whitened
+            for top in range(lead, d, _BAND):
+                for i in range(_BAND):
+                    y[i] = splat(0.0)
+                for j in range(top):
                     z = load(centred, j, 0)
-                    y0 += whiteners[m, i, j] * z
-                    y1 += whiteners[m, i + 1, j] * z
-                    y2 += whiteners[m, i + 2, j] * z
-                    y3 += whiteners[m, i + 3, j] * z
-                distance += y0 * y0 + y1 * y1 + y2 * y2 + y3 * y3
+                    for i in range(_BAND):
+                        y[i] += whiteners[m, unsigned(top + i), unsigned(j)] * z
+                for j in range(_BAND):
+                    z = load(x, top + j, r) - centres[m, unsigned(top + j)]
+                    store(centred, top + j, 0, z)
+                    for i in range(j, _BAND):
+                        y[i] += whiteners[m, unsigned(top + i), unsigned(top + j)] * z
+                    distance += y[j] * y[j]
             store(out, m, r, offsets[m] + factor * distance)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+unsigned = np.uintp  # an index of this type is not checked for counting from the end
 
 
 def kernel(function: Function, nogil: bool = True) -> Function:

@@ -206,19 +206,18 @@ def total(typing: Any, value: Any) -> Any:
 # A double holds 52 bits of fraction below an exponent biased by 1023. Adding 2**52 to a small
 # whole number puts it in the lowest bits, which converts without an integer instruction.
 _SHIFT = _INTEGERS([52] * LANES)
-_BIAS = _DOUBLES([2.0**52 + 1023] * LANES)
+BIAS = 2.0**52 + 1023
 
 
 @_primitive
-def power_of_two(typing: Any, exponent: Any) -> Any:
-    """`2 ** exponent` for whole numbers from -1022 to 1023."""
+def power_of_two(typing: Any, biased: Any) -> Any:
+    """`2 ** exponent`, given `exponent + BIAS`, for whole numbers from -1022 to 1023."""
 
     def emit(builder: Any, vector: Any) -> Any:
-        bits = builder.bitcast(builder.fadd(vector, _BIAS), _INTEGERS)
-        return builder.bitcast(builder.shl(bits, _SHIFT), _DOUBLES)
+        return builder.bitcast(builder.shl(builder.bitcast(vector, _INTEGERS), _SHIFT), _DOUBLES)
 
     result, generate = _lanewise(emit)
-    return result(exponent), generate
+    return result(biased), generate
 
 
 @_primitive
@@ -228,7 +227,7 @@ def floor_log2(typing: Any, value: Any) -> Any:
     def emit(builder: Any, vector: Any) -> Any:
         exponent = builder.lshr(builder.bitcast(vector, _INTEGERS), _SHIFT)
         bits = builder.or_(exponent, builder.bitcast(_DOUBLES([2.0**52] * LANES), _INTEGERS))
-        return builder.fsub(builder.bitcast(bits, _DOUBLES), _BIAS)
+        return builder.fsub(builder.bitcast(bits, _DOUBLES), _DOUBLES([BIAS] * LANES))
 
     result, generate = _lanewise(emit)
     return result(value), generate

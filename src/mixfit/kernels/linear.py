@@ -1,10 +1,11 @@
 """The two matrix products of an exponential family."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from .jit import Array, inline, kernel
+from .jit import Array, inline, kernel, unsigned
 from .lanes import LANES, if_less, load, prefetch, registers, splat, store, total
 
 # Stands in for log 0 among the coefficients, so that a feature of 0 cancels it: 0 log 0 = 0.
@@ -25,12 +26,12 @@ def _affine_tile(height: int) -> Callable[..., int]:
                 for ahead in range(r * _PANEL, (r + LANES) * _PANEL, 64 // x.itemsize):
                     prefetch(x, start + _PANEL, ahead)
             for i in range(height):
-                m = np.uintp(min(top + i, last))
+                m = unsigned(min(top + i, last))
                 sums[i] = load(out, m, r) if start else load(base, 0, r) + intercepts[m]
             for j in range(start, min(start + _PANEL, len(x))):
                 feature = load(x, j, r)
                 for i in range(height):
-                    sums[i] += slopes[np.uintp(min(top + i, last)), np.uintp(j)] * feature
+                    sums[i] += slopes[unsigned(min(top + i, last)), unsigned(j)] * feature
             for i in range(height):
                 value = if_less(0.5 * LOG_ZERO, sums[i], sums[i], -np.inf)
                 store(out, min(top + i, last), r, value)
@@ -54,8 +55,23 @@ def affine(slopes: Array, intercepts: Array, features: Array, base: Array, out: 
                 m += _short_panel(slopes, intercepts, features, base, out, start, m)
 
 
-def dot_tile(height: int, width: int) -> Callable[..., None]:
-    count = height * width
+def emptier(height: int, width: int) -> Callable[[Array, int, int, Any], None]:
+    """Tiles stay in registers only if their sizes are constants to the compiler."""
+
+    @inline
+    def empty_into(out: Array, top: int, left: int, tile: Any) -> None:
+        """Move the totals of a tile of registers to a matrix, less what lies beyond its edges."""
+        for i in range(height):
+            for j in range(width):
+                value, tile[i * width + j] = total(tile[i * width + j]), splat(0.0)
+                if top + i < len(out) and left + j < out.shape[1]:
+                    out[unsigned(top + i), unsigned(left + j)] += value
+
+    return empty_into
+
+
+def _dot_tile(height: int, width: int) -> Callable[..., None]:
+    count, empty_into = height * width, emptier(height, width)
 
     @inline
     def add_dots(a: Array, top: int, b: Array, left: int, n: int, out: Array) -> None:
@@ -66,16 +82,12 @@ def dot_tile(height: int, width: int) -> Callable[..., None]:
                 x = load(b, min(left + j, len(b) - 1), r)
                 for i in range(height):
                     sums[i * width + j] += load(a, min(top + i, len(a) - 1), r) * x
-        for i in range(height):
-            for j in range(width):
-                dot = total(sums[i * width + j])
-                if top + i < len(a) and left + j < len(b):
-                    out[np.uintp(top + i), np.uintp(left + j)] += dot
+        empty_into(out, top, left, sums)
 
     return add_dots
 
 
-add_2_by_2, _add_tall = dot_tile(2, 2), dot_tile(_TALL, 2)
+_add_short, _add_tall = _dot_tile(2, 2), _dot_tile(_TALL, 2)
 
 
 @kernel
@@ -88,7 +100,7 @@ def weighted_sums(weights: Array, features: Array) -> Array:
             if tall:
                 _add_tall(weights, m, features, j, n, sums)
             else:
-                add_2_by_2(weights, m, features, j, n, sums)
+                _add_short(weights, m, features, j, n, sums)
         m += _TALL if tall else 2
     return sums
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import Array, inline, kernel
+from .jit import Array, inline, kernel, unsigned
 from .lanes import LANES, Lanes, if_less, load, splat, store, total
 
 
@@ -38,12 +38,15 @@ def histogram(x: Array, weights: Array, lows: Array, widths: Array, n_bins: int)
     """Each copy's weight in its own equal bins. The outer two also take what lies beyond."""
     counts, positions = np.zeros((len(weights), n_bins)), np.empty((1, LANES))
     for m in range(len(weights)):
+        bins = np.zeros((n_bins, 4))  # in turn, or additions to one bin would wait for each other
         for start in range(0, x.shape[1], LANES):
             position = (load(x, 0, start) - lows[m]) * (1.0 / widths[m])
             position = if_less(position, n_bins - 1.0, position, n_bins - 1.0)
             store(positions, 0, 0, if_less(0.0, position, position, 0.0))
             for r in range(LANES):
-                counts[m, np.uint32(positions[0, r])] += weights[m, np.uintp(start + r)]
+                bins[np.uint32(positions[0, r]), r % 4] += weights[m, unsigned(start + r)]
+        for i in range(n_bins):
+            counts[m, i] = bins[i, 0] + bins[i, 1] + bins[i, 2] + bins[i, 3]
     return counts
 
 

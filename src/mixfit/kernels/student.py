@@ -32,8 +32,10 @@ def t_weights(distances: Array, tails: Array, d: int, weights: Array, scaled: Ar
         for r in range(0, weights.shape[1], LANES):
             w, distance = load(weights, m, r), load(distances, m, r)
             distance = if_less(distance, 1e300, distance, 1e300)
-            store(scaled, m, r, w * (1.0 + tail * d) / (1.0 + tail * distance))
-            excess = probe * (d - distance) / (1.0 + probe * distance)
+            inverse = 1.0 / (1.0 + probe * distance)
+            own = inverse if tail == probe else 1.0 / (1.0 + tail * distance)
+            store(scaled, m, r, w * (1.0 + tail * d) * own)
+            excess = probe * (d - distance) * inverse
             s0 += w
             s1 += w * (excess + log1p(probe * distance) - log_top)
             s2 += w * excess * excess

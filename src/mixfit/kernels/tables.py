@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from .jit import Array, kernel
-from .lanes import LANES, if_equal, load, splat, store, total
+from .jit import Array, kernel, unsigned
+from .lanes import LANES, if_equal, load, registers, splat, store
+from .linear import emptier
 
 # Up to this many levels, comparing whole lanes with each level beats indexing row by row.
 _FEW_LEVELS = 12
+_COPIES = LANES // 4  # that share each comparison, as many as the registers allow
+_TALLIED, _SPAN = 2 * _COPIES, 1024
+_empty_into = emptier(_COPIES, 2)
 
 
 @kernel
@@ -17,9 +21,9 @@ def find_levels(x: Array, levels: Array, labels: Array, codes: Array) -> None:
         for r in range(x.shape[1]):
             value = x[j, r]
             # A first guess, which is right if the levels are consecutive.
-            i = np.uintp(min(max(value - levels[0], 0.0), len(levels) - 1.0))
+            i = unsigned(min(max(value - levels[0], 0.0), len(levels) - 1.0))
             if levels[i] != value:
-                i = np.uintp(min(np.searchsorted(levels, value), len(levels) - 1))
+                i = unsigned(min(np.searchsorted(levels, value), len(levels) - 1))
             codes[j, r] = labels[i] if levels[i] == value else unknown
 
 
@@ -35,47 +39,50 @@ def look_up(tables: Array, codes: Array, out: Array) -> None:
                     value += tables[m, j, codes[j, r]]
                 out[m, r] = value
         return
-    for m0 in range(0, n_copies, 2):
-        m1 = min(m0 + 1, n_copies - 1)
+    sums, entries = registers(_COPIES), registers(_COPIES)
+    for top in range(0, n_copies, _COPIES):
         for r in range(0, out.shape[1], LANES):
-            sum0 = sum1 = splat(0.0)
             for j in range(n_columns):
-                code, entry0, entry1 = (
-                    load(codes, j, r),
-                    splat(tables[m0, j, 0]),
-                    splat(tables[m1, j, 0]),
-                )
-                for level in range(np.uintp(1), np.uintp(n_levels)):
-                    entry0 = if_equal(code, level, tables[m0, j, level], entry0)
-                    entry1 = if_equal(code, level, tables[m1, j, level], entry1)
-                sum0 += entry0
-                sum1 += entry1
-            store(out, m0, r, sum0)
-            store(out, m1, r, sum1)
+                code = load(codes, j, r)
+                for i in range(_COPIES):
+                    entries[i] = splat(tables[unsigned(min(top + i, n_copies - 1)), j, 0])
+                for level in range(unsigned(1), unsigned(n_levels)):
+                    for i in range(_COPIES):
+                        entry = tables[unsigned(min(top + i, n_copies - 1)), j, level]
+                        entries[i] = if_equal(code, level, entry, entries[i])
+                for i in range(_COPIES):
+                    sums[i] += entries[i]
+            for i in range(_COPIES):
+                store(out, min(top + i, n_copies - 1), r, sums[i])
+                sums[i] = splat(0.0)
 
 
 @kernel
 def tally(weights: Array, codes: Array, n_levels: int) -> Array:
     """The `(M, columns, levels)` total weight of each code."""
     counts = np.zeros((len(weights), len(codes), n_levels))
-    for m in range(len(weights)):
-        for j in range(len(codes)):
-            if n_levels <= _FEW_LEVELS:
-                for level in range(0, n_levels, 4):
-                    s0 = s1 = s2 = s3 = splat(0.0)
-                    for r in range(0, weights.shape[1], LANES):
-                        code, weight = load(codes, j, r), load(weights, m, r)
-                        s0 += if_equal(code, level, weight, 0.0)
-                        s1 += if_equal(code, level + 1, weight, 0.0)
-                        s2 += if_equal(code, level + 2, weight, 0.0)
-                        s3 += if_equal(code, level + 3, weight, 0.0)
-                    sums = total(s0), total(s1), total(s2), total(s3)
-                    for i in range(min(4, n_levels - level)):
-                        counts[m, j, level + i] = sums[i]
-            else:
+    if n_levels > _FEW_LEVELS:
+        for m in range(len(weights)):
+            for j in range(len(codes)):
                 for r in range(weights.shape[1]):
                     if codes[j, r] < n_levels:
                         counts[m, j, codes[j, r]] += weights[m, r]
+        return counts
+    sums = registers(_TALLIED)
+    for start in range(0, weights.shape[1], _SPAN):
+        for j in range(len(codes)):
+            for top in range(0, len(weights), _COPIES):
+                for first in range(0, n_levels, 2):
+                    for r in range(start, min(start + _SPAN, weights.shape[1]), LANES):
+                        code = load(codes, j, r)
+                        for i in range(_COPIES):
+                            weight = load(weights, min(top + i, len(weights) - 1), r)
+                            for level in range(2):
+                                old = sums[2 * i + level]
+                                sums[2 * i + level] = if_equal(
+                                    code, first + level, old + weight, old
+                                )
+                    _empty_into(counts[:, j], top, first, sums)
     return counts
 
 

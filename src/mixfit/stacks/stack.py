@@ -110,7 +110,7 @@ class Stack(NamedTuple):
     def evaluate(self, block: Block, lenient: bool = False) -> tuple[Array, Visit]:
         """The `(starts, rows)` log-densities, and what was learnt on the way."""
         root, out = self.layout.root, kernels.empty_like(block.ones, self.n_starts)
-        visit = Visit(self.parts, block, root, lenient=lenient)
+        visit = Visit(self.parts, block, root, lenient)
         root.evaluate(visit, out)
         return out, visit
 
@@ -122,12 +122,10 @@ class Stack(NamedTuple):
         `weights` is `(1 or starts, rows)`. The log-certainty sums the log of each row's largest
         responsibility.
         """
-        root, out = self.layout.root, kernels.empty_like(block.ones, self.n_starts)
-        visit = Visit(self.parts, block, root, weights)
-        root.evaluate(visit, out)
-        if isinstance(root, MixtureNode):
-            _, _, loglik, certainty = visit.memos[root.index]
+        if isinstance(root := self.layout.root, MixtureNode):
+            _, loglik, certainty = root.mix(visit := Visit(self.parts, block, root), weights)
         else:
+            out, visit = self.evaluate(block)
             loglik = kernels.row_sums(np.where(weights > 0, out, 0.0) * weights)[:, 0]
             certainty = np.zeros(len(out))
         self.distribute(visit, weights, split)

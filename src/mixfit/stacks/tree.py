@@ -18,21 +18,16 @@ from .step import Step
 Split = Callable[["MixtureNode", "Visit", Array], Array]
 
 _IMPOSSIBLE = 2**24  # the rank of an impossible cell, when a row must be classified regardless
+_NOWHERE = np.empty((0, 0))
 
 
 class Visit:
     """One block on its way through the tree. The lists have an entry for each slot."""
 
     def __init__(
-        self,
-        parts: Sequence[Part],
-        block: Block,
-        root: object,
-        row_weights: Array | None = None,
-        lenient: bool = False,
+        self, parts: Sequence[Part], block: Block, root: object, lenient: bool = False
     ) -> None:
         self.parts, self.block, self.root = parts, block, root
-        self.row_weights = row_weights  # if given, a mixture at the root applies them as it goes
         self.lenient = lenient  # impossible cells count against a component, but do not rule it out
         self.features: list[Any] = [None] * len(parts)
         self.memos: list[Any] = [None] * len(parts)
@@ -141,12 +136,11 @@ class MixingWeights(Part):
 
 
 class Mixed(NamedTuple):
-    """What `kernels.normalize` found."""
+    """A mixture's memo."""
 
-    shares: Array
+    shares: Array  # the responsibilities times `weights`
+    weights: Array
     totals: Array
-    loglik: Array
-    log_certainty: Array
 
 
 class MixtureNode:
@@ -164,71 +158,69 @@ class MixtureNode:
         self.order = [k for positions, _ in children for k in positions]
         self.n_components = len(self.order)
         self._spans, end = [], 0
-        for positions, _ in children:
-            self._spans.append(slice(end, end := end + len(positions)))
+        for positions, child in children:
+            self._spans.append((end, end := end + len(positions), child))
         self._in_order = in_order = self.order == sorted(self.order)
         self._inward = slice(None) if in_order else self.order
         self._outward = slice(None) if in_order else np.argsort(self.order)
 
     def evaluate(self, visit: Visit, out: Array) -> Rank:
-        n_copies = len(out)
-        densities = kernels.empty_like(out, self.n_components * n_copies)
-        ranks = [
-            child.evaluate(visit, densities[span.start * n_copies : span.stop * n_copies])
-            for span, (_, child) in zip(self._spans, self.children, strict=True)
-        ]
+        return self.mix(visit, visit.block.ones, out)[0]
+
+    def mix(self, visit: Visit, weights: Array, out: Array = _NOWHERE) -> tuple[Rank, Array, Array]:
+        """`evaluate`, if its own weights are known: also the log-likelihood and log-certainty."""
         mixing = visit.parts[self.index].__dict__["weights"]
         mixing = mixing if self._in_order else mixing.take(self.order, axis=1)
+        n_copies, ranks = len(mixing), []
+        densities = kernels.empty_like(weights, self.n_components * n_copies)
+        for first, last, child in self._spans:
+            ranks.append(child.evaluate(visit, densities[first * n_copies : last * n_copies]))
         if visit.root is self and (labels := visit.block.labels) is not None:
             ruled_out = (labels >= 0) & (labels != np.array(self.order)[:, None, None])
-            np.copyto(densities.reshape(-1, *out.shape), -np.inf, where=ruled_out)
+            np.copyto(self._by_component(densities), -np.inf, where=ruled_out)
         rank = ranks[0]
         if len(ranks) > 1 or not (isinstance(rank, int) or len(rank) == 1):
-            rank = self._keep_lowest_rank(densities.reshape(-1, *out.shape), mixing, ranks)
-        weights = visit.block.ones if (applied := self._applied(visit)) is None else applied
-        visit.memos[self.index] = Mixed(
-            densities, *kernels.normalize(densities, mixing, weights, out)
-        )
-        return rank
+            rank = self._keep_lowest_rank(densities, mixing, ranks)
+        totals, loglik, certainty = kernels.normalize(densities, mixing, weights, out)
+        visit.memos[self.index] = Mixed(densities, weights, totals)
+        return rank, loglik, certainty
 
-    def _applied(self, visit: Visit) -> Array | None:
-        return visit.row_weights if visit.root is self else None
+    def _by_component(self, stacked: Array) -> Array:
+        return stacked.reshape(self.n_components, -1, stacked.shape[1])
 
     def _keep_lowest_rank(self, densities: Array, mixing: Array, ranks: list[Rank]) -> Rank:
         if all(isinstance(rank, int) for rank in ranks) and len(set(ranks)) == 1:
             return ranks[0]
+        densities = self._by_component(densities)
         table = np.full(densities.shape, 2**50, like=densities)
         possible = (densities > -np.inf) & (mixing.T[:, :, None] > 0)
-        for span, rank in zip(self._spans, ranks, strict=True):
-            values = (
-                rank if isinstance(rank, int) or len(rank) == 1 else rank.reshape(table[span].shape)
-            )
-            np.copyto(table[span], values, where=possible[span])
+        for (first, last, _), rank in zip(self._spans, ranks, strict=True):
+            own = table[first:last]
+            values = rank if isinstance(rank, int) or len(rank) == 1 else rank.reshape(*own.shape)
+            np.copyto(own, values, where=possible[first:last])
         lowest: Array = table.min(axis=0)
         np.copyto(densities, -np.inf, where=table > lowest)
         return lowest
 
     def responsibilities(self, visit: Visit) -> Array:
         """`(K, M, rows)` in the user's order of components. `distribute` overwrites them."""
-        stacked: Array = visit.memos[self.index].shares
-        tau = stacked.reshape(self.n_components, -1, stacked.shape[1])[self._outward]
-        if (applied := self._applied(visit)) is None or applied is visit.block.ones:
-            return tau
-        return tau / np.where(applied > 0, applied, 1.0)
+        shares, weights, _ = visit.memos[self.index]
+        tau = self._by_component(shares)[self._outward]
+        return tau if weights is visit.block.ones else tau / np.where(weights > 0, weights, 1.0)
 
     def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
         if split is None:
-            shares, totals, _, _ = visit.memos[self.index]
-            if self._applied(visit) is None:
+            shares, _, totals = visit.memos[self.index]
+            if visit.root is not self:  # which knew its weights from the first
                 totals = kernels.weigh(shares, weights)
         else:
             chosen = np.ascontiguousarray(split(self, visit, weights)[self._inward], like=weights)
             shares = chosen.reshape(-1, weights.shape[1])
             totals = kernels.row_sums(shares).reshape(self.n_components, -1).T.copy()
-        visit.weights[self.index] = totals[:, self._outward]
+        visit.weights[self.index] = totals if self._in_order else totals[:, self._outward]
         n_copies = len(weights)
-        for span, (_, child) in zip(self._spans, self.children, strict=True):
-            child.distribute(visit, shares[span.start * n_copies : span.stop * n_copies], split)
+        for first, last, child in self._spans:
+            child.distribute(visit, shares[first * n_copies : last * n_copies], split)
 
     def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
         components = {}

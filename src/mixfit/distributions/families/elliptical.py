@@ -133,19 +133,13 @@ class Elliptical(Family):
         return self._moved(statistics, statistics[0], step)
 
     def _moved(self, sums: Statistics, totals: Array, step: Step) -> Self:
-        origin = self.mu
-        for last_try in (False, True):
-            mass, first, second = sums
-            offset = first / (mass if step.starved is None else np.maximum(mass, 1e-300))
-            mean, explained = origin + offset, offset * first
-            if last_try or not np.count_nonzero(explained > 0.999 * diagonal(second)):
-                break
-            # The mean moved so far that the scatter would cancel: take it again from there.
-            origin = mean
-            sums = step.revisit(lambda x, w, memo, c=mean: self._sums(x, c, w, self._pull(w, memo)))  # type: ignore[misc]
-        if second.ndim == 3:
-            explained = outer(offset, offset, second) * mass[:, :, None]
-        scatter, mu = second - explained, step.settle("mu", self._common_mean(mean, mass, step))
+        mean, scatter, cancelled = kernels.recentre(self.mu, *sums)
+        if cancelled:  # the mean moved far, so take the moments again from there
+            moved = mean
+            sums = step.revisit(lambda x, w, memo: self._sums(x, moved, w, self._pull(w, memo)))
+            mean, scatter, _ = kernels.recentre(moved, *sums)
+        mass = sums[0]
+        mu = step.settle("mu", self._common_mean(mean, mass, step))
         if mu is not mean:
             scatter += outer(mean - mu, mean - mu, scatter) * by_copy(mass, scatter)
         return self._rescaled(mu, scatter, totals, step)

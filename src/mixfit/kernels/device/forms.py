@@ -40,15 +40,17 @@ def affine(slopes: Array, intercepts: Array, features: Any, base: Any, out: Any)
 
 
 def normalize(densities: Any, mixing: Array, weights: Any, out: Any) -> tuple[Array, ...]:
-    joint = densities.reshape(-1, *out.shape)
+    joint = densities.reshape(-1, len(mixing), weights.shape[1])
     joint += np.log(mixing).T[:, :, None]
     peak = joint.max(axis=0)
     joint -= np.where(peak > -np.inf, peak, 0.0)
     np.exp(joint, out=joint)
     mass = np.maximum(joint.sum(axis=0), 1.0)
     joint *= weights / mass
-    out[...] = peak + (log_mass := np.log(mass))
-    sums = joint.sum(axis=2).T, np.where(weights > 0, weights * out, 0.0), -weights * log_mass
+    own = peak + (log_mass := np.log(mass))
+    if len(out):
+        out[...] = own
+    sums = joint.sum(axis=2).T, np.where(weights > 0, weights * own, 0.0), -weights * log_mass
     return to_host(sums[0]), *(to_host(terms.sum(axis=1)) for terms in sums[1:])
 
 
