@@ -23,8 +23,8 @@ def numerics() -> Iterator[None]:
 
 
 def every(mask: Any) -> bool:
-    """`mask.all()`, at a fifth of its overhead, which is most of a small model's iteration."""
-    return bool(np.count_nonzero(mask) == mask.size)
+    """`mask.all()` without its overhead, which would be much of a small model's iteration."""
+    return 0 not in mask.tobytes()
 
 
 class cached(Generic[Result]):

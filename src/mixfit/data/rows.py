@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..kernels import Array, DeviceArray, merge_repeats
+from ..numerics import every
 from .arrays import is_native, refuse_infinite
 from .base import Data
 from .blocks import Allowance, Block, Columns, indexer
@@ -139,7 +140,7 @@ class Rows(Data):
         if self.form.intervals:
             return midpoints(self.x[self.indices()]).T
         values = self.x[self.indices()][:, indexer(columns)]
-        if not np.isfinite(values).all():
+        if not every(np.isfinite(values)):
             refuse_infinite(self.x, self.index, self.form.cell)
         return np.array(values.T, float, order="C")
 

@@ -50,15 +50,17 @@ class Crew:
     """
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._runs = threads, 0
-        self._seconds = {threads: math.inf, 1: 0.0}
+        self._threads, self._seconds = threads, list[float]()
 
     def run(self, work: Callable[[int], Any]) -> Any:
-        together, alone = self._seconds[self._threads], self._seconds[1]
-        threads = 1 if self._runs > 1 and alone < together < _SHORT else self._threads
-        began, result = time.perf_counter(), work(threads)
-        best = self._seconds[threads] or math.inf
-        self._seconds[threads], self._runs = min(best, time.perf_counter() - began), self._runs + 1
+        if len(seconds := self._seconds) == 3:
+            return work(self._threads)
+        together = min(seconds, default=math.inf)
+        alone = len(seconds) == 2 and together < _SHORT
+        began, result = time.perf_counter(), work(1 if alone else self._threads)
+        seconds.append(took := time.perf_counter() - began)
+        if alone and took < together:
+            self._threads = 1
         return result
 
 

@@ -49,27 +49,27 @@ __all__ = [
 ]
 
 
-def _anywhere(compiled: Function) -> Function:
-    """The kernel itself, or its portable form if an argument lies on a device."""
+def _anywhere(compiled: Function, rows: int = 0) -> Function:
+    """The kernel itself, or its portable form if the argument at `rows` lies on a device."""
     portable = getattr(forms, compiled.__name__)
 
     def call(*arguments: Any) -> Any:
-        return (portable if DeviceArray in map(type, arguments) else compiled)(*arguments)
+        return (portable if type(arguments[rows]) is DeviceArray else compiled)(*arguments)
 
     return cast(Function, call)
 
 
-affine = _anywhere(linear.affine)
+affine = _anywhere(linear.affine, rows=2)
 diagonal_distances = _anywhere(distances.diagonal_distances)
 diagonal_moments = _anywhere(moments.diagonal_moments)
 extremes = _anywhere(order.extremes)
 find_levels = _anywhere(tables.find_levels)
 full_distances = _anywhere(distances.full_distances)
 full_moments = _anywhere(moments.full_moments)
-look_up = _anywhere(tables.look_up)
+look_up = _anywhere(tables.look_up, rows=1)
 lowest = _anywhere(order.lowest)
 normalize = _anywhere(mixing.normalize)
-require = _anywhere(tables.require)
+require = _anywhere(tables.require, rows=1)
 row_sums = _anywhere(linear.row_sums)
 t_log_density = _anywhere(student.t_log_density)
 t_weights = _anywhere(student.t_weights)

@@ -87,12 +87,15 @@ class Step:
         return pool(values, self.constraints.shared.get(name, 1))
 
     def settle(self, name: str, estimate: Array) -> Array:
-        held = self.held(name)
-        return estimate if held is None else where(held, self.current[name], estimate)
+        if self.starved is None and name not in self.constraints.fixed:
+            return estimate
+        return where(cast(Array, self.held(name)), self.current[name], estimate)
 
     def mean(self, name: str, sums: Array, totals: Array) -> Array:
         """Sums over totals, each added up over the copies that share the parameter."""
-        return self.pool(name, sums) / self.pool(name, totals)
+        if count := self.constraints.shared.get(name):
+            sums, totals = pool(sums, count), pool(totals, count)
+        return sums / totals
 
     def ratio(self, name: str, sums: Array, totals: Array) -> Array:
         """The new value of a parameter whose estimate is a mean."""
