@@ -9,7 +9,7 @@ from typing import Any, cast
 from . import distances, linear, mixing, moments, order, student, tables, transposition
 from .device import forms
 from .device.array import DeviceArray, to_host
-from .distances import whiten
+from .distances import whiten, whiten_diagonal
 from .gaps import fill_gaps
 from .gumbel import gumbel_log_density, gumbel_sums
 from .jit import Array, Function
@@ -46,6 +46,7 @@ __all__ = [
     "to_host",
     "turn_common_axes",
     "whiten",
+    "whiten_diagonal",
 ]
 
 

@@ -47,6 +47,17 @@ def whiten(covariances: Array) -> tuple[Array, Array, Array, Array]:
 
 
 @kernel
+def whiten_diagonal(spreads: Array) -> tuple[Array, Array]:
+    """The first two results of `whiten`, from `(M, d)` standard deviations."""
+    inverses, half_log_dets = np.empty(spreads.shape), np.zeros(len(spreads))
+    for m in range(len(spreads)):
+        for j in range(spreads.shape[1]):
+            inverses[m, j] = 1.0 / spreads[m, j]
+            half_log_dets[m] += np.log(spreads[m, j])
+    return inverses, half_log_dets
+
+
+@kernel
 def full_distances(
     x: Array, centres: Array, whiteners: Array, offsets: Array, factor: float, out: Array
 ) -> None:

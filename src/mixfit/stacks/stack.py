@@ -25,7 +25,7 @@ class Layout:
         self.slots: list[Slot] = []
         self.mixtures: list[MixtureNode] = []
         self.root: Node = model._node([model], Place(range(n_columns), Constraints(), [()]), self)
-        self.width = sum(len(slot.members) for slot in self.slots) + 2
+        self.width = sum(len(slot.members) for slot in self.slots)
         """About how many numbers a pass keeps for each row and start."""
         self.foreign = any(slot.family._foreign for slot in self.slots)
         self.revisits = any(slot.family._revisits or slot.reading.revisits for slot in self.slots)

@@ -17,6 +17,8 @@ from . import covariance
 from .covariance import by_copy, diagonal, outer
 from .gaps import Gaps
 
+_LOG_PEAK = -math.log(math.tau) / 2
+
 
 class Whitening(NamedTuple):
     whiteners: Array
@@ -67,15 +69,11 @@ class Elliptical(Family):
 
     @cached
     def _whitening(self) -> Whitening:
-        matrix = self._matrix
-        if matrix.ndim == 3:
-            whiteners, half_log_det, residuals, _ = kernels.whiten(matrix)
+        if self._multivariate and self._matrix.ndim == 3:
+            whiteners, half_log_det, residuals, _ = kernels.whiten(self._matrix)
         else:
-            residuals = self._spread
-            whiteners, half_log_det = 1 / residuals, np.add.reduce(np.log(residuals), axis=1)
-        return Whitening(
-            whiteners, -matrix.shape[1] * math.log(math.tau) / 2 - half_log_det, residuals
-        )
+            whiteners, half_log_det = kernels.whiten_diagonal(residuals := self._spread)
+        return Whitening(whiteners, whiteners.shape[1] * _LOG_PEAK - half_log_det, residuals)
 
     @property
     def _narrowest(self) -> Array:
