@@ -67,7 +67,7 @@ TRUTHS_AND_STARTS = {
 def test_recovers_the_truth(name, method):
     truth, start = TRUTHS_AND_STARTS[name]
     x = truth.sample(100_000, 1)
-    result = mf.fit(mf.Mixture(start), x, method=method)
+    result = mf.fit(mf.Mixture(start), x, method=method, rng=1)
     assert result.converged
     assert_allclose(values(result.model), values(truth), rtol=0.08, atol=0.015)
     assert result.loglik > truth.logpdf(x).sum() - 1

@@ -10,6 +10,7 @@ from mixfit import kernels
 from mixfit.kernels import LANES
 from mixfit.kernels.elementary import NEGLIGIBLE, exp, log1p
 from mixfit.kernels.lanes import load, store
+from mixfit.search.spaces import draw
 
 shapes = given(st.integers(1, 70), st.integers(1, 9), st.integers(1, 80))
 
@@ -108,3 +109,46 @@ def test_repeated_rows_merge_and_distinct_ones_do_not(rng):
     assert len(first) == len(np.unique(x[weights > 0], axis=0))
     assert_array_equal(totals, [weights[(x == row).all(axis=1)].sum() for row in x[first]])
     assert len(kernels.merge_repeats(rng.random((5000, 3)), weights)[0]) == 0
+
+
+@shapes
+@pytest.mark.parametrize("weighted", [False, True])
+def test_normalize_for_its_sums_alone(weighted, components, copies, lanes):
+    rng = np.random.default_rng(components)
+    densities = rng.integers(-3, 3, (components, copies, lanes * LANES)) * 9.0  # with many ties
+    densities[:, :, 0], densities[rng.random(densities.shape) < 0.1] = -np.inf, -np.inf
+    densities[-1, :, 1:] = 0.0
+    weights = rng.integers(0, 2 + weighted, (1, lanes * LANES)) * 1.0
+    weights[0, 0], mixing = 0.0, np.full((copies, components), 1 / components)
+    joint = densities[:, :, 1:] - np.log(components)
+    stacked = densities.reshape(-1, lanes * LANES)
+    _, loglik, certainty = kernels.normalize(stacked, mixing, weights, np.empty((0, 0)))
+    tau, own = special.softmax(joint, axis=0), weights[0, 1:]
+    assert_array_equal(densities[:, :, 0], 0)
+    assert_allclose(densities[:, :, 1:], tau * own, rtol=1e-13)
+    assert_allclose(loglik, special.logsumexp(joint, axis=0) @ own, atol=1e-9)
+    assert_allclose(certainty, np.log(tau.max(axis=0)) @ own, atol=1e-10)
+
+
+@given(st.integers(17, 45), st.integers(4, 9), st.sampled_from([0.0, 1e-25]), st.booleans())
+def test_slight_weights_are_skipped_only_where_they_do_not_matter(d, copies, slight, outlier):
+    rng = np.random.default_rng(d)
+    x, centres = rng.normal(size=(d, 41 * LANES)), rng.normal(size=(copies, d))
+    weights = (rng.integers(copies - 1, size=x.shape[1]) == np.arange(copies)[:, None]) + slight
+    x[3, 5] = 1e14 if outlier else 0.0  # which a weight of 1e-25 does not hide
+    z = x - centres[:, :, None]
+    zeroth, first, second = kernels.full_moments(x, centres, weights)
+    expected = (z * weights[:, None]) @ z.mT
+    spreads = np.sqrt(expected.diagonal(axis1=1, axis2=2))
+    assert_allclose(zeroth[:, 0], weights.sum(axis=1), rtol=1e-14)
+    assert (abs(first - (z * weights[:, None]).sum(axis=2)) <= 1e-14 * spreads * zeroth**0.5).all()
+    assert (abs(second - expected) <= 1e-14 * spreads[:, None] * spreads[..., None]).all()
+
+
+@given(st.integers(1, 200), st.integers(1, 4))
+def test_draws_follow_the_odds(n, count):
+    odds = np.random.default_rng(n).random((3, n)) ** 8
+    odds[:, 1::3] = 0.0
+    uniforms, ends = np.random.default_rng(0).random((3, count)), odds.cumsum(axis=1)
+    expected = [own.searchsorted(u * own[-1]) for own, u in zip(ends, uniforms, strict=True)]
+    assert_array_equal(draw(odds, np.random.default_rng(0), count), expected)

@@ -219,7 +219,7 @@ def test_fit_picks_the_figure():
 
 @pytest.mark.parametrize("draw", [plot.histogram, plot.scatter, plot.pairs, plot.profiles])
 def test_column_names_stay_text(draw, monkeypatch):
-    monkeypatch.setattr(plot.scene, "as_table", lambda model, x: (x, ["$x^$", "_y"]))
+    monkeypatch.setattr(plot.scene, "observations", lambda model, x: (x, ["$x^$", "_y"]))
     draw(BLOBS, BLOBS.sample(50, 0))
     plt.gcf().canvas.draw()  # which would fail on the name as mathtext
     assert "$x^$" in [text.get_text() for text in plt.gcf().findobj(plt.Text)]

@@ -169,6 +169,17 @@ def test_a_collapsing_start_is_repaired_unless_regularised():
     assert_allclose(ours.covariances_, theirs.covariances_, atol=1e-7)
 
 
+@pytest.mark.parametrize("kind", ["full", "tied", "diag", "spherical"])
+@pytest.mark.parametrize("distinct", [2, 40])
+def test_reg_covar_is_the_only_floor(kind, distinct, rng):
+    x = np.c_[np.arange(distinct) % 2 * 100, rng.normal(size=distinct)].repeat(5, axis=0)
+    start = {"weights_init": [0.2, 0.3, 0.5], "means_init": [[0, -1], [0, 1], [100, 0]]}
+    unit = {"full": [np.eye(2)] * 3, "tied": np.eye(2), "diag": np.ones((3, 2))}.get(kind, [1] * 3)
+    ours, theirs = (e.fit(x) for e in pair(covariance_type=kind, precisions_init=unit, **start))
+    assert_allclose(ours.lower_bound_, theirs.lower_bound_, rtol=1e-6)
+    assert_allclose(ours.covariances_, theirs.covariances_, rtol=1e-5, atol=1e-10)
+
+
 @pytest.mark.parametrize("df", [None, "shared", 4])
 def test_student_attributes_describe_its_density(df):
     x = mf.Mixture([mf.MultivariateT([m, 0], [1, 2], 4) for m in (0, 9)]).sample(400, rng=0)

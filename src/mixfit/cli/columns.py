@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..distributions.base import Distribution
+from ..frames import column_levels
 from ..kernels import Array
 from .numbers import are_numbers
 from .reading import Sheet
@@ -51,13 +52,13 @@ def frequencies(sheet: Sheet, name: str) -> Array:
 
 def for_model(sheet: Sheet, model: Distribution) -> Any:
     """The columns that a model takes, in its order and under its names."""
-    width = model.sample(1).size
-    names = _matching(sheet, model.columns, width)
+    known = column_levels(model)
+    names = _matching(sheet, model.columns, len(known))
     columns = [
         sheet.text(name, _spellings(levels))
         if levels and isinstance(levels[0], str)
         else sheet.numbers(name)
-        for name, levels in zip(names, model._levels(width), strict=True)
+        for name, levels in zip(names, known, strict=True)
     ]
     return pa.table(columns, list(model.columns or names))
 
@@ -113,13 +114,15 @@ def _reason_to_leave(name: str, cells: Any, family: str | None, weighted: bool) 
         return "text"
     if flags and family not in ("auto", "categorical", "bernoulli"):
         return "true or false"
-    if (distinct := pc.count_distinct(cells).as_py()) < 2:
-        return "constant" if distinct else "empty"
+    if (least := pc.min(cells)) == pc.max(cells):
+        return "constant" if least.is_valid else "empty"
+    if not (text or flags):
+        values = cells.drop_null().to_numpy()
+        if not np.isfinite(values).all() or (values != np.round(values)).any():
+            return ""
+    distinct = pc.count_distinct(cells).as_py()
     if text or flags:
         return "an identifier" * bool(distinct > max(_FEW_LEVELS, len(cells) / 2))
-    values = cells.drop_null().to_numpy()
-    if not np.isfinite(values).all() or (values != np.round(values)).any():
-        return ""
     n, span = len(values), np.ptp(values) + 1
     rising = distinct == n > 5 and (np.diff(values) > 0).all()
     # In a table of frequencies, each value is meant to come once.

@@ -199,5 +199,5 @@ def _cells(text: Text, skipped: int, width: int) -> tuple[Any, list[Any]]:
     stream, batches = rows(), []
     while batch := list(islice(stream, _BATCH)):
         batches.append(pa.array(batch, pa.list_(pa.string(), width)).flatten())
-    every = pc.utf8_trim_whitespace(pa.chunked_array(batches, pa.string()))
+    every = pc.utf8_trim_whitespace(pa.chunked_array(batches, pa.string()).combine_chunks())
     return np.array(lines), [every.take(np.arange(j, len(every), width)) for j in range(width)]

@@ -7,7 +7,7 @@ from .form import COMPLETE, Form, Intervals
 from .intake import as_table, data_to_fit, rows_of, rows_to_fit
 from .resolution import Resolution
 from .rows import Rows
-from .threads import all_threads
+from .threads import all_threads, as_threads
 
 __all__ = [
     "COMPLETE",
@@ -22,6 +22,7 @@ __all__ = [
     "as_matrix",
     "as_numbers",
     "as_table",
+    "as_threads",
     "as_weights",
     "data_to_fit",
     "rows_of",

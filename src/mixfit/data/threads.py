@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..arguments import as_count
+
 Item = TypeVar("Item")
 
 _SHORT = 3e-3  # seconds
@@ -23,6 +25,10 @@ def all_threads() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def as_threads(threads: int | None) -> int:
+    return all_threads() if threads is None else as_count(threads, "threads", 1)
 
 
 @cache

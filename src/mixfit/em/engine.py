@@ -65,7 +65,7 @@ class Engine:
 
     def ends_run(self, collapsed: Any) -> Any:
         """Whether these counts of collapsed directions end a run: they do unless floors hold."""
-        return (collapsed > 0) & (not self.rules.floored)
+        return collapsed > (np.inf if self.rules.floored else 0)
 
     def least_likely(self, stack: Stack, count: int) -> Lowest:
         """The rows that a single start explains worst."""

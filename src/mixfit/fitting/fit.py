@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..arguments import Seed, as_count
-from ..data import Data, all_threads, data_to_fit
+from ..data import Data, as_threads, data_to_fit
 from ..distributions.base import Distribution
 from ..distributions.composite import adopt, families, release
 from ..distributions.mixture import Mixture
@@ -83,7 +83,7 @@ def fit(
     data = prepare(
         data_to_fit(x, sample_weight, labels, truncation, next(iter(names), None)), models, method
     )
-    for each in models:
+    for each in () if method._rules.ridge else models:  # under a ridge, components can share a row
         require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
     scale = data.unit_scale if method._thorough else 1.0
     tolerance = Tolerance(_as_tolerance(atol, "atol") * scale, _as_tolerance(rtol, "rtol"))
@@ -106,7 +106,7 @@ def fit(
             tolerance,
             None if n_starts is None else as_count(n_starts, "n_starts", 1),
             np.random.default_rng(rng),
-            all_threads() if threads is None else as_count(threads, "threads", 1),
+            as_threads(threads),
             observe,
             tick,
         )

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arguments import Seed, as_count, as_names
-from ..data import Data, all_threads, data_to_fit
+from ..data import Data, as_threads, data_to_fit
 from ..distributions.composite import adopt, families
 from ..distributions.families.covariance import CODES, covariance_code, is_nested
-from ..distributions.families.elliptical import Elliptical, Multivariate
+from ..distributions.families.elliptical import Elliptical
+from ..distributions.families.multivariate import Multivariate
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text
 from ..em.methods import AcceleratedEM
@@ -142,7 +143,7 @@ def select(
     data = prepare(
         data_to_fit(x, sample_weight, labels, truncation, component.columns), [component], method
     )
-    threads = all_threads() if threads is None else as_count(threads, "threads", 1)
+    threads = as_threads(threads)
     tolerance = Tolerance(1e-3 * data.unit_scale, 0.0)
     settings = Settings(method, 1000, tolerance, None, np.random.default_rng(rng), threads)
 

@@ -18,7 +18,7 @@ from ..fitting.progress import Progress
 from ..fitting.result import FitResult
 from ..kernels import Array
 from ..numerics import numerics
-from ..stacks.parameters import Between, Parameter, Positive, Real
+from ..stacks.parameters import Between, Parameter, Real
 from ..stacks.stack import Layout
 from .information import Information
 from .resampling import replicates
@@ -200,9 +200,8 @@ def _by_information(engine: Engine, fit: Pass, sandwich: bool) -> tuple[Array, A
     """Each number's standard error by the delta method, and whether the data leave it open."""
     tangent = Tangent(fit)
     if not len(tangent.limits):
-        return np.zeros(len(_values(fit.stack.model()))), np.zeros(
-            len(_values(fit.stack.model())), bool
-        )
+        zeros = np.zeros(len(_values(fit.stack.model())))
+        return zeros, zeros > 0
     information = Information(engine, tangent)
     root, undetermined = information.covariance_root(sandwich)
     stack = tangent.at(np.r_[information.steps, -information.steps] / 100)
@@ -215,13 +214,7 @@ def _by_information(engine: Engine, fit: Pass, sandwich: bool) -> tuple[Array, A
 def _interval(entry: Entry, reach: float) -> tuple[float, float]:
     """Symmetric on a scale that has no ends, so that it stays inside the domain."""
     low, high = (0.0, math.inf) if entry.variance else (entry.parameter.low, entry.parameter.high)
-    scale = (
-        Real()
-        if math.isinf(min(-low, high))
-        else Positive()
-        if (low, high) == (0, math.inf)
-        else Between(low, high)
-    )
+    scale = Real() if math.isinf(min(-low, high)) else Between(low, high)
     value = np.float64(entry.value)
     slope = 1 / (value - low) + 1 / (high - value) or 1.0
     ends = scale.decode(scale.encode(np.asarray(value)) + slope * reach * np.array([-1.0, 1.0]))

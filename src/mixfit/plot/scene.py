@@ -12,7 +12,7 @@ from ..data.arrays import as_weights
 from ..distributions.mixture import Mixture
 from ..distributions.product import Product
 from ..fitting.result import FitResult
-from ..frames import as_table
+from ..frames import column_levels, observations
 from ..kernels import Array
 
 Column = int | str
@@ -33,7 +33,7 @@ class Scene:
     @classmethod
     def of(cls, fitted: Any, x: Any, sample_weight: Any) -> Self:
         model = fitted.model if isinstance(fitted, FitResult) else fitted
-        values, names = as_table(model, x)
+        values, names = observations(model, x)
         n = len(values)
         weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
         if not weights.all():
@@ -55,7 +55,7 @@ class Scene:
 
     @cached_property
     def _levels(self) -> list[tuple[Any, ...] | None]:
-        return self.mixture._levels(len(self.names))
+        return column_levels(self.mixture, len(self.names))
 
     def marginal(self, columns: Sequence[int]) -> Mixture | None:
         """None if the columns cannot be taken apart, as those of a `Dirichlet` cannot."""

@@ -38,7 +38,7 @@ class Search:
         self._layout, self._full, self._keep_given = layout, engine, keep_given
         self._rng, self._tick, self._sampler = rng, tick, Sampler(engine.data, rng)
         rows_needed = sum(slot.rows_needed * len(slot.members) for slot in layout.slots)
-        self._size = self._first_size = max(3000, 20 * rows_needed, 50 * layout.width + 100)
+        self._size = self._first_size = max(3000, 20 * rows_needed, 50 * (layout.width + 2))
         self._use(self._sample(self._size))
         self.sampled = self._engine.data.n < engine.data.n
         self.candidates: list[Candidate] = []
@@ -135,15 +135,13 @@ class Search:
     def _improve(self) -> None:
         """Move the leader's components and ends, one at a time, for as long as that helps."""
         idle, hard = 0, False
-        for _ in range(3 * self._layout.width + 6 if self.candidates else 0):
+        for _ in range(3 * (self._layout.width + 2) if self.candidates else 0):
             self._search_ends()
             best, count = self.candidates[0], max(self._field // 2, _FEWEST_STARTS)
             if self._layout.n_components > 1:
                 self._enter(self.starter.relocated(best.stack, count), best.start)
             idle = 0 if self.candidates[0].beats(best, self._chance()) else idle + 1
-            if (
-                self._size > self._first_size
-            ):  # rounds are dear, so only a thin component warrants more
+            if self._size > self._first_size:  # rounds are dear: only a thin component earns more
                 hard = self._overfits()
             elif not idle:  # a gain shows that the fresh starts were not enough
                 hard = True

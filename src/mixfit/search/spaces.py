@@ -8,18 +8,22 @@ from .. import kernels
 from ..kernels import Array
 
 _CLUMPED = 1.15  # a smaller contrast between columns is not worth a view
+_STRETCH = 32  # positions
 _MOST_COLUMNS = 100  # for which a full matrix is taken
 
 
 def draw(odds: Array, rng: np.random.Generator, count: int = 1) -> Array:
     """`count` positions from each row of `odds`, in proportion to them."""
-    cumulative = odds.cumsum(axis=1)
-    shares = cumulative / (cumulative[:, -1:] + 1e-300) + np.arange(len(odds))[:, None]
-    targets = rng.random((len(odds), count)) + np.arange(len(odds))[:, None]
-    found: Array = (
-        shares.ravel().searchsorted(targets) - odds.shape[1] * np.arange(len(odds))[:, None]
-    )
-    return found.clip(0, odds.shape[1] - 1)
+    # First a stretch and then a place in it, because plain sums are far quicker than running ones.
+    last, rows = odds.shape[1] - 1, np.arange(len(odds))[:, None]
+    sums = np.add.reduceat(odds, np.arange(0, last + 1, _STRETCH), axis=1)
+    ends = sums.cumsum(axis=1)
+    targets = rng.random((len(odds), count)) * ends[:, -1:]
+    stretch = (ends[:, None] < targets[..., None]).sum(axis=2)
+    places = np.minimum(stretch[..., None] * _STRETCH + np.arange(_STRETCH), last)
+    running = odds[rows[..., None], places].cumsum(axis=2) + (ends - sums)[rows, stretch, None]
+    found: Array = places[..., 0] + (running < targets[..., None]).sum(axis=2)
+    return np.minimum(found, places[..., -1])  # type: ignore[no-any-return]
 
 
 class Spaces:
@@ -134,6 +138,7 @@ def _cluster(view: Array, weights: Array, known: Array, rng: np.random.Generator
             left = (np.minimum(tried, nearest[greedy, None]) * weights[greedy, None]).sum(axis=2)
             seeds[greedy] = candidates[greedy, left.argmin(axis=1)]
         distances = _distances(view, np.where(known[k] < 0, seeds, known[k]))
-        labels[distances < nearest * (1 - 1e-9)] = k  # ties on a grid must not hang on rounding
+        nearer = distances < nearest * (1 - 1e-9)  # ties on a grid must not hang on rounding
+        labels += nearer * (k - labels)  # far quicker than a mask that follows no pattern
         np.minimum(nearest, distances, out=nearest)
     return labels

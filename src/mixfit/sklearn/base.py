@@ -15,7 +15,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 import mixfit as mf
 
-from ..frames import as_table
+from ..frames import observations, with_names
 from ..kernels import Array
 from .runs import MAX_ITER, Problem, Run
 
@@ -91,7 +91,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _store(self, run: Run) -> None:
         self.model_, self.weights_ = run.model, run.model.weights.copy()
         if run.model.columns is None and hasattr(self, "feature_names_in_"):
-            self.model_ = run.model._named(tuple(self.feature_names_in_))
+            self.model_ = with_names(run.model, self.feature_names_in_)
         self.converged_, self.n_iter_ = run.converged, len(run.lower_bounds)
         self.lower_bound_, self.lower_bounds_ = run.lower_bound, run.lower_bounds
 
@@ -130,7 +130,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _n_obs(self, X: Any, sample_weight: Any) -> float:
         """As `mixfit.fit` counts them: the weight of the rows in which something is observed."""
-        values, _ = as_table(self.model_, self._checked(X))
+        values, _ = observations(self.model_, self._checked(X))
         seen, weights = ~np.isnan(values).all(axis=1), _checked_weights(sample_weight, values)
         return float(seen.sum() if weights is None else weights[seen].sum())
 

@@ -9,8 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn import mixture
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_scalar
 
 import mixfit as mf
 
@@ -18,6 +17,7 @@ from ..kernels import Array
 from .base import Estimator
 from .runs import MAX_ITER, Problem, Report, Run, Textbook
 from .shapes import Shape
+from .starts import named_starts
 
 _OPTIONAL_NUMBERS = {
     "tol": (Real, 0),
@@ -80,8 +80,9 @@ class EllipticalMixture(Estimator):
             # mixfit's own tolerance is on the total log-likelihood, not on the mean.
             tol = 1e-3 / max(problem.total, len(problem.x)) if self.tol is None else self.tol
             previous = self.lower_bound_ if self._resumes else -math.inf
-            em = Textbook(problem, tol, max_iter, previous, report)
-            run = em.run_regularised(start, self._regularised) if self.reg_covar else em.run(start)
+            run = Textbook(problem, self.reg_covar or 0.0, tol, max_iter, previous, report).run(
+                start
+            )
         else:
             callback = (lambda i, _, ll: report(i, ll / problem.total)) if self.verbose else None
             run = problem.run_of(problem.fit(start, maxiter=max_iter, callback=callback))
@@ -95,11 +96,6 @@ class EllipticalMixture(Estimator):
         """Whether a given parameter has its meaning only for unaccelerated steps."""
         counts_steps = self.max_iter is not None and (self._resumes or self._names_starts)
         return counts_steps or self.tol is not None or self.reg_covar is not None
-
-    def _regularised(self, model: mf.Mixture) -> mf.Mixture:
-        ridge = (self.reg_covar or 0) * self._shape.identity
-        wider = [self._component(c.mu, self._matrix(c) + ridge, c) for c in model.components]
-        return self._mixture(wider, model.weights)
 
     def _reporter(self) -> Report:
         began = time.perf_counter()
@@ -134,7 +130,9 @@ class EllipticalMixture(Estimator):
         if self._resumes:
             yield self._resumed()
         elif self._names_starts:
-            yield from self._named_starts(problem)
+            for weights, means, matrices in named_starts(self, self._shape, problem):
+                components = map(self._component, means, self._shape.unpack(matrices))
+                yield self._mixture(list(components), weights)
         else:
             blank = self._mixture([self._component()] * self.n_components)
             yield _best_start(problem, blank) if self._is_textbook else blank
@@ -145,54 +143,6 @@ class EllipticalMixture(Estimator):
             raise ValueError(f"warm_start cannot go from {count} components to {self.n_components}")
         components = [self._component(c.mu, self._matrix(c), c) for c in self.model_.components]
         return self._mixture(components, self.model_.weights)
-
-    def _named_starts(self, problem: Problem) -> Iterator[mf.Mixture]:
-        """scikit-learn draws what is not given, so that a seed means the same start as there."""
-        given = self._given_values()
-        if len(given) == 3:
-            yield self._start(**given)
-            return
-        x = _complete_rows(problem)
-        initialiser = mixture.GaussianMixture(
-            self.n_components,
-            covariance_type=self._shape.name,
-            max_iter=0,
-            init_params=self.init_params or "kmeans",
-            random_state=check_random_state(self.random_state),
-        )
-        if self.reg_covar is not None and "matrices" not in given:
-            initialiser.set_params(reg_covar=self.reg_covar)
-        for _ in range(self.n_init or 1):
-            initialiser.fit(x)
-            drawn = {
-                "weights": initialiser.weights_ / initialiser.weights_.sum(),
-                "means": initialiser.means_,
-                "matrices": initialiser.covariances_,
-            }
-            yield self._start(**drawn | given)
-
-    def _given_values(self) -> dict[str, Array]:
-        shape, given = self._shape, {}
-        if self.weights_init is not None:
-            given["weights"] = self._given("weights_init", (shape.n_components,))
-        if self.means_init is not None:
-            given["means"] = self._given("means_init", (shape.n_components, shape.n_features))
-        if self.precisions_init is not None:
-            precisions = self._given("precisions_init", shape.packed)
-            if not shape.is_positive_definite(precisions):
-                raise ValueError("precisions_init must be symmetric and positive definite")
-            given["matrices"] = shape.inverse(precisions)[0]
-        return given
-
-    def _given(self, name: str, shape: tuple[int, ...]) -> Array:
-        values = np.asarray(getattr(self, name), float)
-        if values.shape != shape:
-            raise ValueError(f"{name} must have shape {shape}, not {values.shape}")
-        return values
-
-    def _start(self, weights: Array, means: Array, matrices: Array) -> mf.Mixture:
-        components = list(map(self._component, means, self._shape.unpack(matrices)))
-        return self._mixture(components, weights)
 
     # Plumbing
 
@@ -218,15 +168,6 @@ def _best_start(problem: Problem, blank: mf.Mixture) -> mf.Mixture:
     """The winner of mixfit's search. Whether the fit collapses is for the run from it to say."""
     with warnings.catch_warnings(action="ignore", category=mf.DegenerateFitWarning):
         return problem.run_of(problem.fit(blank, maxiter=0)).model
-
-
-def _complete_rows(problem: Problem) -> Array:
-    """The rows that have weight, with their column's mean in the missing cells."""
-    x = np.asarray(problem.x if problem.weights is None else problem.x[problem.weights > 0], float)
-    missing = np.isnan(x)
-    for column in np.flatnonzero(missing.all(axis=0)):
-        raise ValueError(f"column {column} has no observed value; drop it")
-    return np.where(missing, np.nanmean(x, axis=0), x) if missing.any() else x
 
 
 class GaussianMixture(EllipticalMixture):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import mixfit as mf
 
 from ..kernels import Array
+from ..stacks.step import Rules
 
 MAX_ITER = 1000
 
@@ -51,6 +52,11 @@ class Problem:
         )
 
 
+class _RidgedEM(mf.ClassicEM):
+    def __init__(self, ridge: float) -> None:
+        self._rules = Rules(ridge=ridge)
+
+
 @dataclass(frozen=True)
 class Textbook:
     """EM as scikit-learn counts it: an iteration's bound is that of the model it begins with.
@@ -59,6 +65,7 @@ class Textbook:
     """
 
     problem: Problem
+    ridge: float
     tol: float
     max_iter: int
     previous: float
@@ -77,28 +84,12 @@ class Textbook:
             bounds.append(loglik / problem.total)
             return settled
 
-        result = problem.fit(
-            start, method=mf.ClassicEM(), maxiter=self.max_iter, atol=None, callback=stop
-        )
-        return self._conclude(result.model, bounds[: result.n_iter], result.degenerate)
-
-    def run_regularised(
-        self, start: mf.Mixture, regularise: Callable[[mf.Mixture], mf.Mixture]
-    ) -> Run:
-        """Step by step, because `fit` would repair the collapses that `regularise` is there for."""
-        x, weights, model = self.problem.x, self.problem.weights, start
-        bounds: list[float] = []
-        while len(bounds) < self.max_iter and not self._settled(bounds):
-            responsibilities, loglik = mf.e_step(model, x, weights)
-            model = regularise(mf.m_step(model, x, responsibilities, weights))
-            bounds.append(loglik / self.problem.total)
-            self.report(len(bounds), bounds[-1])
-        return self._conclude(model, bounds, degenerate=False)
+        method = _RidgedEM(self.ridge)
+        result = problem.fit(start, method=method, maxiter=self.max_iter, atol=None, callback=stop)
+        del bounds[result.n_iter :]
+        last = bounds[-1] if bounds else -math.inf
+        return Run(result.model, last, bounds, self._settled(bounds), result.degenerate)
 
     def _settled(self, bounds: list[float]) -> bool:
         before = bounds[-2] if len(bounds) > 1 else self.previous
         return bool(bounds) and abs(bounds[-1] - before) < self.tol
-
-    def _conclude(self, model: mf.Mixture, bounds: list[float], degenerate: bool) -> Run:
-        last = bounds[-1] if bounds else -math.inf
-        return Run(model, last, bounds, self._settled(bounds), degenerate)

@@ -12,7 +12,8 @@ from ...stacks.part import Statistics
 from ...stacks.step import Step
 from ..base import Distribution
 from ..family import Family, scipy_stats
-from .elliptical import Multivariate, Univariate
+from .elliptical import Univariate
+from .multivariate import Multivariate
 from .positive import logs_and_base
 
 

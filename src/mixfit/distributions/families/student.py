@@ -14,8 +14,9 @@ from ...stacks.part import Statistics
 from ...stacks.step import Step
 from ..base import Distribution
 from ..family import scipy_stats
-from .elliptical import Elliptical, Multivariate, Univariate
+from .elliptical import Elliptical, Univariate
 from .gaps import Gaps
+from .multivariate import Multivariate
 
 _LEAST_DF = 0.01  # on tied rows, the likelihood grows without bound as df tends to 0
 
