@@ -3,9 +3,13 @@
 Arguments pick the rows whose names contain any of them.
 """
 
+import subprocess
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
+import dask.array
 import joblib
 import numpy as np
 import pandas as pd
@@ -73,6 +77,54 @@ def interfaces():
             yield name, lambda f=ours.model_.predict_proba, x=rows: f(x), peers
 
 
+def lazy():
+    ours, theirs, _ = fitted(5, 6)
+    x = dask.array.from_array(ours.sample(4_000_000, 0), (500_000, 5)).persist()
+    blocks = x.map_blocks(theirs.predict_proba, chunks=(x.chunks[0], 6), dtype=float)
+    name, peers = (
+        "`predict_proba`, Dask, n=4,000,000, d=5, K=6",
+        {"scikit-learn by block": blocks.compute},
+    )
+    yield name, lambda: ours.predict_proba(x).compute(), peers
+
+
+PREDICT = """
+import sys, joblib, pandas
+shares = joblib.load(sys.argv[1]).predict_proba(pandas.read_csv(sys.argv[2]).to_numpy())
+pandas.DataFrame(shares).assign(label=shares.argmax(axis=1)).to_csv(sys.stdout, index=False)
+"""
+SAMPLE = """
+import sys, joblib, pandas
+pandas.DataFrame(joblib.load(sys.argv[1]).sample(int(sys.argv[2]))[0]).to_csv(sys.stdout)
+"""
+
+
+def command_line():
+    def python(*arguments):
+        command = [sys.executable, *map(str, arguments)]
+        return partial(subprocess.run, command, check=True, capture_output=True)
+
+    ours, theirs, _ = fitted(5, 4)
+    with tempfile.TemporaryDirectory() as folder:
+        json, pickled, table = (Path(folder, name) for name in ("m.json", "m.joblib", "x.csv"))
+        mf.save(ours, json)
+        joblib.dump(theirs, pickled)
+        for n in (500, 300_000):
+            np.savetxt(table, ours.sample(n, 0), "%.6f", ",", header="a,b,c,d,e", comments="")
+            peers = {"pandas and scikit-learn": python("-c", PREDICT, pickled, table)}
+            yield (
+                f"`mixfit predict`, n={n:,}",
+                python("-m", "mixfit", "predict", json, table),
+                peers,
+            )
+            peers = {"pandas and scikit-learn": python("-c", SAMPLE, pickled, n)}
+            yield (
+                f"`mixfit sample`, n={n:,}",
+                python("-m", "mixfit", "sample", json, "-n", n),
+                peers,
+            )
+
+
 def quantiles():
     ours = mf.Mixture([mf.Normal(0, 1), mf.Normal(4, 0.5), mf.Normal(9, 2)], [0.5, 0.3, 0.2])
     parts = [stats.Normal(mu=c.mu, sigma=c.sigma) for c in ours.components]
@@ -97,4 +149,4 @@ def files():
 
 
 if __name__ == "__main__":
-    compare(predictions(), interfaces(), quantiles(), files())
+    compare(predictions(), interfaces(), lazy(), command_line(), quantiles(), files())

@@ -155,6 +155,27 @@ def defaults():
         yield "Standard errors, n=3,000, d=5, K=4", ours, {"mclust, 99 replicates": theirs}
 
 
+def named_options():
+    """The same work in both, down to the starts, which scikit-learn draws."""
+    options = {"tol": 1e-4, "reg_covar": 1e-6, "init_params": "k-means++", "random_state": 0}
+    for n, d, k in [(400, 3, 3), (5_000, 6, 5), (150_000, 8, 4)]:
+        x = elliptical(n, d, k, 0).x
+        ours, theirs = (
+            partial(kind(k, **options).fit, x)
+            for kind in (GaussianMixture, sklearn.mixture.GaussianMixture)
+        )
+        yield (
+            f"Estimator with `tol` and `reg_covar`, n={n:,}, d={d}, K={k}",
+            ours,
+            {"scikit-learn": theirs},
+        )
+
+
+def separated():
+    start, x, _, _ = elliptical(30_000, 64, 12, 0, separation=6.0)
+    yield "Separated normals, n=30,000, d=64, K=12", iterate(start, x), peers_for(start, x)
+
+
 SCRIPT = """
 import sys, pandas, sklearn.mixture
 sklearn.mixture.GaussianMixture(4).fit(pandas.read_csv(sys.argv[1]))
@@ -173,4 +194,5 @@ def command_line():
 
 
 if __name__ == "__main__":
-    compare(shapes(), variants(), covariances(), other_families(), defaults(), command_line())
+    iterated = shapes(), separated(), variants(), covariances(), other_families()
+    compare(*iterated, defaults(), named_options(), command_line())

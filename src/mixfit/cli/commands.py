@@ -14,7 +14,7 @@ import mixfit as mf
 from ..extras import require
 from .columns import for_fit, for_model, frequencies
 from .reading import Hints, Sheet
-from .writing import inert, write
+from .writing import write
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, help="Fit finite mixture models.")
 
@@ -90,9 +90,8 @@ def predict(
     sheet = Sheet(data, _hints(header, skip, decimal), mixture.columns or ())
     shares = mixture.predict_proba(for_model(sheet, mixture))
     _tell(sheet.notes)
-    labels = shares.argmax(axis=1).tolist()
-    rows = ([label, *row] for label, row in zip(labels, shares.tolist(), strict=True))
-    write(["label", *(f"p{k}" for k in range(shares.shape[1]))], rows)
+    names = ["label", *(f"p{k}" for k in range(shares.shape[1]))]
+    write(names, [shares.argmax(axis=1), *shares.T])
 
 
 @app.command()
@@ -103,7 +102,7 @@ def sample(
     distribution = mf.load(model)
     rows = distribution.sample(n, seed).reshape(n, -1)
     names = distribution.columns or [f"column{j + 1}" for j in range(rows.shape[1])]
-    write(names, (map(inert, row) for row in rows.tolist()))
+    write(names, rows.T)
 
 
 def _check_targets(data: Path, out: Path | None, plot: Path | None) -> None:

@@ -89,6 +89,7 @@ class Composite(Distribution):
     def _has_twins(self) -> bool:
         return self._extent[0] > 1 and any(child._has_twins for child in self._children)
 
+    @cached_property
     def _groups(self) -> list[list[int]]:
         """The positions of the children, grouped by kind."""
         groups: dict[object, list[int]] = {}
@@ -100,7 +101,7 @@ class Composite(Distribution):
 def families(distribution: Distribution) -> Iterator[Family]:
     """A family of each kind that a model is made of."""
     if isinstance(distribution, Composite):
-        for positions in distribution._groups():
+        for positions in distribution._groups:
             yield from families(distribution._children[positions[0]])
     elif isinstance(distribution, Family):
         yield distribution

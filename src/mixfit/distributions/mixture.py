@@ -265,7 +265,7 @@ class Mixture(Composite):
         return self._rebuilt(bound, self.__dict__["weights"])
 
     def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
-        groups, children = self._groups(), []
+        groups, children = self._groups, []
         self._check_groups(groups, place.constraints)
         for positions in groups:
             like = [member._children[k] for k in positions for member in members]

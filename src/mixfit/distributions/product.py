@@ -105,7 +105,7 @@ class Product(Composite):
     def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
         spans = self._spans(place.columns)
         children: list[tuple[list[int], Node]] = []
-        for positions in self._groups():
+        for positions in self._groups:
             first = self._children[positions[0]]
             apart = positions
             if isinstance(first, Family) and first._columnwise and not first._multivariate:

@@ -22,13 +22,15 @@ _SLIGHT = 1e-18  # of a copy's mean weight
 def diagonal_moments(x: Array, centres: Array, weights: Array) -> Moments:
     """Shapes `(M, 1)`, `(M, d)` and `(M, d)`."""
     n_copies, d = centres.shape
-    first, second = np.zeros((n_copies, d)), np.zeros((n_copies, d))
+    zeroth, first = np.zeros((n_copies, 1)), np.zeros((n_copies, d))
+    second = np.zeros((n_copies, d))
     for start in range(0, x.shape[1], _SPAN):
+        rows = range(start, min(start + _SPAN, x.shape[1]), LANES)
         for m0 in range(0, n_copies, 2):
             m1 = min(m0 + 1, n_copies - 1)
             for j in range(d):
                 first0 = first1 = second0 = second1 = splat(0.0)
-                for r in range(start, min(start + _SPAN, x.shape[1]), LANES):
+                for r in rows:
                     column = load(x, j, r)
                     z0, z1 = column - centres[m0, j], column - centres[m1, j]
                     weighted0, weighted1 = load(weights, m0, r) * z0, load(weights, m1, r) * z1
@@ -41,7 +43,12 @@ def diagonal_moments(x: Array, centres: Array, weights: Array) -> Moments:
                 if m1 > m0:
                     first[m1, j] += total(first1)
                     second[m1, j] += total(second1)
-    return row_sums(weights), first, second
+            for m in range(m0, m1 + 1):
+                mass = splat(0.0)
+                for r in rows:
+                    mass += load(weights, m, r)
+                zeroth[m, 0] += total(mass)
+    return zeroth, first, second
 
 
 def _tiled_moments(side: int) -> Callable[[Array, Array, Array], Moments]:

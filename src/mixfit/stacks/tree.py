@@ -104,10 +104,9 @@ class ProductNode:
     def rebuild(self, parts: Sequence[Part], member: int, n_starts: int, start: int) -> list[Any]:
         factors: dict[int, Any] = {}
         for positions, child in self.children:
-            factors.update(
-                zip(positions, child.rebuild(parts, member, n_starts, start), strict=True)
-            )
-        return [self.members[member]._rebuilt([factors[i] for i in range(len(factors))])]
+            own = child.rebuild(parts, member, n_starts, start)
+            factors.update(zip(positions, own, strict=True))
+        return [self.members[member]._rebuilt([*map(factors.get, range(len(factors)))])]
 
 
 class MixingWeights(Part):
