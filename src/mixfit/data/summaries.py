@@ -24,6 +24,7 @@ class Levels(NamedTuple):
         cls, cells: Array, weights: Array | None, limit: float, thinned: bool = False
     ) -> "Levels":
         seen = ~np.isnan(cells)
+        totals: Array
         if weights is None:
             values, totals = np.unique(cells[seen], return_counts=True)
         else:

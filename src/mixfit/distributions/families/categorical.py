@@ -135,8 +135,8 @@ class Categorical(Family):
         return (features < self._size).all(axis=0)
 
     @cached_property
-    def _tables(self) -> Array:
-        return np.log(np.concatenate([self.p, np.zeros((*self.p.shape[:2], 1))], axis=2))  # type: ignore[no-any-return]
+    def _tables(self) -> Any:
+        return np.log(np.concatenate([self.p, np.zeros((*self.p.shape[:2], 1))], axis=2))
 
     def _log_density(self, features: Array, out: Array) -> None:
         kernels.look_up(self._tables, features, out)

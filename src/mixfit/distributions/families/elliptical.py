@@ -52,6 +52,7 @@ class Elliptical(Family):
 
         def each(block: Block) -> Any:
             x = block.columns(range(rows.d))
+            seen: int | Array
             if rows.form.complete:
                 seen, distances = rows.d, part._distances(x)
             else:
