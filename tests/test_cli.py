@@ -9,7 +9,7 @@ import pyarrow.parquet
 import pytest
 
 import mixfit as mf
-from mixfit.cli import main
+from mixfit.cli import commands, main
 from mixfit.cli.columns import for_model
 from mixfit.cli.reading import Hints, Sheet
 
@@ -211,3 +211,23 @@ def test_text_cannot_become_a_formula(run):
     assert Path("fit.png").read_bytes().startswith(b"\x89PNG")
     header, *rows = csv.reader(run("sample", "model.json")[1].splitlines())
     assert (header, {row[1] for row in rows}) == (["'=size", "kind"], {"'=1+1", "'@x"})
+
+
+def test_sample_prints_whole_numbers_whole_and_mixed_levels_as_text(run):
+    levels = mf.Mixture([mf.Categorical([1.0], ["a"]), mf.Categorical([1.0], [2])])
+    mf.save(mf.Product([mf.Dirac(123456789012), levels, mf.Dirac(0.5)]), "m.json")
+    status, out, _ = run("sample", "m.json", "-n", "30")
+    assert status == 0
+    assert set(out.splitlines()[1:]) == {'123456789012,"a",0.5', '123456789012,"2",0.5'}
+
+
+def test_the_model_is_saved_even_if_the_reader_has_gone(tmp_path, monkeypatch):
+    def closed(*_, file=None):
+        if file is None:
+            raise BrokenPipeError
+
+    monkeypatch.setattr(commands, "print", closed, raising=False)
+    (tmp_path / "data.csv").write_text(CLEAN)
+    with pytest.raises(BrokenPipeError):
+        commands.fit(tmp_path / "data.csv", k="1..2", out=tmp_path / "m.json")
+    assert len(mf.load(tmp_path / "m.json").weights) == 2

@@ -180,6 +180,29 @@ def test_reg_covar_is_the_only_floor(kind, distinct, rng):
     assert_allclose(ours.covariances_, theirs.covariances_, rtol=1e-5, atol=1e-10)
 
 
+@pytest.mark.parametrize("code", CODES)
+def test_reg_covar_keeps_a_lone_outlier_under_every_model(code, rng):
+    x = np.r_[rng.normal(size=(100, 3)), rng.normal(size=(100, 3)) + 4, [[100, 100, 100]]]
+    fitted = GaussianMixture(3, covariance_type=code, reg_covar=0.01, n_init=1, random_state=0)
+    assert fitted.fit(x).weights_.min() == pytest.approx(1 / 201)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_too_small_a_reg_covar_still_gives_usable_matrices(seed, rng):
+    x = rng.normal(size=(200, 2)) + np.repeat([[0], [6]], 100, axis=0)
+    x = np.c_[x, x.sum(axis=1)] * 1e5
+    fitted = GaussianMixture(
+        2,
+        reg_covar=1e-6,
+        n_init=1,
+        precisions_init=[np.eye(3) / 1e10] * 2,
+        means_init=x[[seed, -1]],
+        weights_init=[0.5, 0.5],
+    ).fit(x)
+    assert np.linalg.eigvalsh(fitted.covariances_).min() > 1e-3
+    assert_allclose(fitted.weights_, 0.5, atol=0.01)
+
+
 @pytest.mark.parametrize("df", [None, "shared", 4])
 def test_student_attributes_describe_its_density(df):
     x = mf.Mixture([mf.MultivariateT([m, 0], [1, 2], 4) for m in (0, 9)]).sample(400, rng=0)

@@ -182,3 +182,11 @@ def test_a_fit_short_of_its_maximum_is_refused():
     x = truth.sample(1000, 1)
     with pytest.raises(ValueError, match="not at a maximum"):
         mf.standard_errors(mf.fit(truth, x, method=mf.HardEM()), x)
+
+
+def test_an_unknown_display_is_refused():
+    x = mf.Normal(0, 1).sample(50, 0)
+    with pytest.raises(ValueError, match="display must be one of auto, none"):
+        mf.standard_errors(mf.fit(mf.Normal(), x), x, display="bogus")
+    with pytest.raises(ValueError, match="display must be one of auto, none"):
+        mf.bootstrap_lrt(mf.Normal(), mf.Mixture([mf.Normal()] * 2), x, display="bogus")

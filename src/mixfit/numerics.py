@@ -23,7 +23,7 @@ def numerics() -> Iterator[None]:
 
 
 def every(mask: Any) -> bool:
-    """`mask.all()` without its overhead, which would be much of a small model's iteration."""
+    """`mask.all()` of booleans, without the overhead that would weigh on a small iteration."""
     return 0 not in mask.tobytes()
 
 

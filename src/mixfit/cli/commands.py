@@ -11,6 +11,7 @@ import typer
 
 import mixfit as mf
 
+from ..distributions.mixture import as_mixture
 from ..extras import require
 from .columns import for_fit, for_model, frequencies
 from .reading import Hints, Sheet
@@ -67,17 +68,18 @@ def fit(
     component, models = _component(family, table), _covariances(covariance)
     if len(sizes) == 1 and not isinstance(models, list) and models != "all":
         mixture = mf.Mixture([component] * sizes[0], covariance=models)
-        result = mf.fit(mixture, table, sample_weight, rng=seed)
+        result, preface = mf.fit(mixture, table, sample_weight, rng=seed), ""
     else:
         selection = mf.select(component, table, sample_weight, k=sizes, covariance=models, rng=seed)
-        print(selection, end="\n\n")
-        result = selection.best
-    print(result.summary())
-    if out:
-        mf.save(result.model, out)
-    if plot:
-        axes = np.ravel(result.plot(table, sample_weight))
-        axes[0].figure.savefig(plot, dpi=150)
+        result, preface = selection.best, f"{selection}\n\n"
+    try:
+        print(preface + result.summary())
+    finally:  # even if the reader has closed the pipe
+        if out:
+            mf.save(result.model, out)
+        if plot:
+            axes = np.ravel(result.plot(table, sample_weight))
+            axes[0].figure.savefig(plot, dpi=150)
 
 
 @app.command()
@@ -85,8 +87,7 @@ def predict(
     model: Path, data: Path, header: Header = None, skip: Skip = 0, decimal: Decimal = None
 ) -> None:
     """Print each row's most probable component, and its probabilities, as CSV."""
-    mixture = mf.load(model)
-    mixture = mixture if isinstance(mixture, mf.Mixture) else mf.Mixture([mixture])
+    mixture = as_mixture(mf.load(model))
     sheet = Sheet(data, _hints(header, skip, decimal), mixture.columns or ())
     shares = mixture.predict_proba(for_model(sheet, mixture))
     _tell(sheet.notes)

@@ -13,7 +13,7 @@ from .numbers import BOOLEANS, MISSING, is_amount, is_number
 _ENOUGH = 10  # rows, to say what is usual in a column
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     titles: int  # lines above the table
     skipped: int  # lines above its first row of data
     names: list[str] | None  # as the header has them, if there is one
@@ -124,14 +124,14 @@ def _mostly_values(cells: list[str]) -> bool:
 
 def locate(
     text: Text, head: list[Row], shape: Shape, header: bool | None, expected: Collection[str]
-) -> Layout:
+) -> Placement:
     """`expected` are names that the file should have, and a row that has them is its header."""
     first = next((i for i, row in enumerate(head) if _begins_data(row, shape)), len(head))
     if header is not False and (row := _find_header(text, head, first, shape, expected)):
         names = row.cells if len(row.cells) >= shape.width else ["", *row.cells]
         if header is None and not shape.numeric and _recurs(names, shape):
             raise _doubt(text, row)
-        return Layout(row.line - 1, row.last_line, _without_padding(names, shape.width))
+        return Placement(row.line - 1, row.last_line, _without_padding(names, shape.width))
     # Lines that stand apart from the rows, or that hold nothing like them, are titles.
     start = min(first, len(head) - 1)
     while start and _may_belong(head[start - 1], head[start], shape):
@@ -140,7 +140,7 @@ def locate(
     if header:
         if len(row.cells) < shape.width:
             raise _short_header(text, row, shape)
-        return Layout(row.line - 1, row.last_line, _without_padding(row.cells, shape.width))
+        return Placement(row.line - 1, row.last_line, _without_padding(row.cells, shape.width))
     if header is None:
         # Bare decimal commas split each number in two, under a header of half the width.
         if start and max(2, shape.width / 2) <= len(head[start - 1].cells) < shape.width:
@@ -148,7 +148,7 @@ def locate(
         if start != first or shape.is_unusual(row.cells):
             raise _doubt(text, row)
     titles = row.line - 1 if start else 0
-    return Layout(titles, titles, None)
+    return Placement(titles, titles, None)
 
 
 def _begins_data(row: Row, shape: Shape) -> bool:

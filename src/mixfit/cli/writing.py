@@ -25,8 +25,16 @@ def write(names: Sequence[str], columns: Iterable[Array]) -> None:
     plain = all(map(str.isidentifier, names))
     quoting: Any = csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL
     csv.writer(sys.stdout, lineterminator="\n", quoting=quoting).writerow(map(inert, names))
-    cells = [[*map(inert, own)] if own.dtype == object else own for own in columns]
-    for batch in pa.table(cells, list(names)).to_batches(_BATCH):
+    for batch in pa.table([*map(_typed, columns)], list(names)).to_batches(_BATCH):
         lines = io.BytesIO()
         pyarrow.csv.write_csv(batch, lines, pyarrow.csv.WriteOptions(include_header=False))
         sys.stdout.write(lines.getvalue().decode())
+
+
+def _typed(cells: Array) -> Any:
+    """Text, or whole numbers, which Arrow would otherwise give an exponent, or doubles."""
+    if cells.dtype == object and any(isinstance(cell, str) for cell in cells):
+        return [str(inert(cell)) for cell in cells]
+    values = cells.astype(float)
+    whole = (values == values.round()).all() and abs(values).max() < 2**63
+    return values.astype("int64") if whole else values

@@ -1,11 +1,10 @@
 """From what users pass to validated blocks of rows, and the mapping of work over those blocks."""
 
-from .arrays import as_matrix, as_numbers, as_weights
+from .arrays import as_numbers, as_weights
 from .base import Data
 from .blocks import Block, Columns
 from .form import COMPLETE, Form, Intervals
 from .intake import as_table, data_to_fit, rows_of, rows_to_fit
-from .resolution import Resolution
 from .rows import Rows
 from .threads import all_threads, as_threads
 
@@ -16,10 +15,8 @@ __all__ = [
     "Data",
     "Form",
     "Intervals",
-    "Resolution",
     "Rows",
     "all_threads",
-    "as_matrix",
     "as_numbers",
     "as_table",
     "as_threads",

@@ -20,7 +20,7 @@ from .base import Data
 from .blocks import Block
 from .form import Form, column_maxima
 from .rows import Rows
-from .threads import add
+from .summaries import add
 
 _FAN_IN = 32  # results that one task adds up
 _WEIGHT = "__sample_weight__"

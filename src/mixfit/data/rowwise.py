@@ -10,7 +10,7 @@ from .form import Intervals
 from .intake import Names, as_table, rows_of
 from .libraries import in_kind, is_dask
 from .rows import Rows
-from .tables import Table
+from .tables import Table, is_one_row
 
 
 def for_each_row(
@@ -39,7 +39,6 @@ def for_each_row(
 
 def table_rows(table: Table, width: int | None) -> tuple[Rows, bool]:
     """The rows, and whether they are one observation given without an axis for rows."""
-    values = table.values
-    single = values.ndim == 0 or (values.ndim == 1 and len(values) == width != 1)
-    table = table._replace(values=values.reshape(1, -1)) if single else table
+    single = is_one_row(table.values, width)
+    table = table._replace(values=table.values.reshape(1, -1)) if single else table
     return rows_of(table, keep=False), single

@@ -1,4 +1,4 @@
-"""Statistics of bounded size that are not sums, and yet add over blocks."""
+"""How statistics add over blocks, among them some of bounded size that are not sums."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,16 @@ import numpy as np
 
 from .. import kernels
 from ..kernels import Array
+
+
+def add(left: Any, right: Any) -> Any:
+    """Statistics add: arrays by value, lists by joining, tuples entry by entry."""
+    if type(left) is tuple:
+        return tuple(map(add, left, right))
+    if isinstance(left, list):
+        left.extend(right)
+        return left
+    return None if left is None else left + right
 
 
 class Levels(NamedTuple):

@@ -127,6 +127,11 @@ def _from_objects(
     return np.array([codes.get(cell, np.nan) for cell in listed]), sorted(levels)
 
 
+def is_one_row(cells: Array, width: int | None) -> bool:
+    """Whether they are one observation, given without an axis for rows."""
+    return cells.ndim == 0 or (cells.ndim == 1 and len(cells) == width != 1)
+
+
 def _from_array(x: Any, width: int | None) -> Table:
     try:
         cells = np.asanyarray(x)
@@ -139,9 +144,7 @@ def _from_array(x: Any, width: int | None) -> Table:
     ):
         return Table(as_numbers(cells, "x"))
     cells = np.array(x, object)
-    # One row may come without an axis for rows, and then its cells need not be alike.
-    one_row = cells.ndim == 0 or (cells.ndim == 1 and len(cells) == width != 1)
-    columns = cells.reshape(1 if one_row else len(cells), -1).T
+    columns = cells.reshape(1 if is_one_row(cells, width) else len(cells), -1).T
     table = _assembled([_from_objects(column, str(j)) for j, column in enumerate(columns)], None)
     return table._replace(values=table.values.reshape(cells.shape))
 

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..arguments import as_count
+from .summaries import add
 
 Item = TypeVar("Item")
 
@@ -68,16 +69,6 @@ class Crew:
         if alone and took < together:
             self._threads = 1
         return result
-
-
-def add(left: Any, right: Any) -> Any:
-    """Statistics add: arrays by value, lists by joining, tuples entry by entry."""
-    if type(left) is tuple:
-        return tuple(map(add, left, right))
-    if isinstance(left, list):
-        left.extend(right)
-        return left
-    return None if left is None else left + right
 
 
 def map_and_add(function: Callable[[Item], Any], items: Sequence[Item], threads: int) -> Any:

@@ -73,11 +73,10 @@ class Distribution(Value):
         return f"{self._name}({', '.join(arguments)})"
 
     def _repr_html_(self) -> str:
-        from .composite import adopt
         from .tabulation import as_html, tabulate
 
         return (
-            as_html(self._name, tabulate(adopt(self)))
+            as_html(self._name, tabulate(self._adopted()))
             if self._complete
             else as_html(repr(self), [[]])
         )
@@ -157,14 +156,13 @@ class Distribution(Value):
 
         A `Categorical` column gets its most probable level. With `draw`, cells are drawn instead.
         """
-        from .composite import adopt
         from .imputation import impute
 
         table = as_table(x, self._names, self._width)
         self.logpdf(table)  # which checks it
         rows = table_rows(table, self._width)[0].x.astype(float)
         generator = np.random.default_rng(rng) if draw else None
-        return written_like(x, table, self._with_text(impute(adopt(self), rows, generator)))
+        return written_like(x, table, self._with_text(impute(self._adopted(), rows, generator)))
 
     def to_scipy(self) -> Any:
         """The same distribution as a frozen one of `scipy.stats`."""
@@ -253,6 +251,12 @@ class Distribution(Value):
         raise NotImplementedError
 
     # Plumbing
+
+    def _adopted(self) -> "Distribution":
+        """Itself, or for a user's subclass, the family that stands in for it."""
+        from .composite import adopt  # whose families derive from this class
+
+        return adopt(self)
 
     def _released(self) -> Any:
         """What the user knows it as."""
@@ -360,9 +364,7 @@ class Distribution(Value):
         return layout
 
     def _layout_of(self, n_columns: int, form: Form) -> Layout:
-        from .composite import adopt  # a user's subclass is stacked through a stand-in
-
-        return Layout(adopt(self), n_columns, form)
+        return Layout(self._adopted(), n_columns, form)
 
 
 def show(value: Any) -> str:

@@ -175,7 +175,9 @@ class Foreign(Family):
         twin = _twin(component)
         if len(inspect.signature(twin.m_step).parameters) != 1:
             better = call(twin.m_step, x, weights)
-        elif step.rules.rounding:  # as many rows as there are, each in proportion to its weight
+        elif (
+            step.rules.whole_weights
+        ):  # as many rows as there are, each in proportion to its weight
             counts = np.diff(np.round(weights.cumsum() * (len(x) / weights.sum())), prepend=0)
             better = call(twin.m_step, x.repeat(counts.astype(int), axis=0))
         elif np.array_equal(weights, np.round(weights)):

@@ -313,6 +313,11 @@ class Mixture(Composite):
                 family._ask(family.component, "discrete", "a mixture with discrete components")
 
 
+def as_mixture(model: Any) -> Mixture:
+    """Any other distribution counts as one component."""
+    return model if isinstance(model, Mixture) else Mixture([model])
+
+
 def _ranking(components: list[Distribution]) -> Array:
     """By centre, column by column, and then by variance. Differences within rounding are ties."""
     centres = np.array([c._centre(c._width or 1) for c in components])

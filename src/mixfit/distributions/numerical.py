@@ -137,7 +137,7 @@ class Tally(NamedTuple):
         return (np.where(self.weights > 0, table, 0.0) * self.weights).sum(axis=-1)
 
 
-def tabulate(x: Array) -> tuple[Array, Array]:
+def levels_and_codes(x: Array) -> tuple[Array, Array]:
     """The distinct values of a block, and each cell's position among them."""
     levels, codes = np.unique(x), np.empty(x.shape, np.int32)
     kernels.find_levels(x, levels, np.arange(len(levels)), codes)
@@ -151,7 +151,7 @@ class Tabulated(Pointwise):
     _cost = 5.0
 
     def _features(self, x: Array) -> tuple[Array, Array]:
-        return tabulate(x)
+        return levels_and_codes(x)
 
     def _log_density(self, features: Any, out: Array) -> Array:
         table = self._table(features[0])

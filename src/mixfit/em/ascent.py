@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
-from typing import Protocol
 
 import numpy as np
 
@@ -20,24 +19,16 @@ _SLOWEST = 0.999
 _PASS_NANOSECONDS, _LEAP_NANOSECONDS = 5e4, 2.5e5  # rough overheads
 
 
-class Ascent(Protocol):
-    @property
-    def current(self) -> Pass:
-        """Where the last iteration ended."""
-
-    @property
-    def best(self) -> Pass:
-        """What the run would return now."""
-
-    @property
-    def collapsed(self) -> Array: ...
-
-    def advance(self, last: bool) -> None: ...
-
-    def stop_reason(self) -> StopReason | None: ...
+# From a pass to the next parameters, and in how many directions those have collapsed.
+MStep = Callable[[Pass], tuple[Stack, Array]]
 
 
-class Plain:
+def _textbook(current: Pass) -> tuple[Stack, Array]:
+    update = current.update()
+    return update.stack, update.collapsed
+
+
+class Ascent:
     """One E-step and one M-step an iteration, until the likelihood stops changing."""
 
     def __init__(
@@ -46,7 +37,7 @@ class Plain:
         stack: Stack,
         tolerance: Tolerance,
         assignment: Callable[[], Assignment | None] = lambda: None,
-        m_step: Callable[[Pass], Stack] | None = None,
+        m_step: MStep = _textbook,
     ) -> None:
         self._engine, self._tolerance = engine, tolerance
         self._assignment, self._m_step = assignment, m_step
@@ -55,6 +46,7 @@ class Plain:
 
     @property
     def best(self) -> Pass:
+        """What the run would return now."""
         return self.current
 
     def advance(self, last: bool) -> None:
@@ -62,14 +54,7 @@ class Plain:
         self._logliks.append(float(self.current.loglik[0]))
 
     def _next(self) -> Stack:
-        update = self.current.update()
-        self.collapsed = update.collapsed
-        if self._m_step is None:
-            return update.stack
-        stack = self._m_step(self.current)
-        if self.collapsed[0]:  # unless the user's M-step keeps its spreads above our floors itself
-            floored = self.current.update(self._engine.rules._replace(floored=True)).stack
-            self.collapsed *= Pass(self._engine, stack).loglik >= Pass(self._engine, floored).loglik
+        stack, self.collapsed = self._m_step(self.current)
         return stack
 
     def stop_reason(self) -> StopReason | None:
@@ -91,7 +76,7 @@ class Plain:
         return StopReason.DECREASED if fallen else StopReason.CONVERGED
 
 
-class Monotone(Plain):
+class Monotone(Ascent):
     """Textbook EM, for which a fall in the likelihood is never convergence."""
 
     def stop_reason(self) -> StopReason | None:
@@ -100,7 +85,7 @@ class Monotone(Plain):
         return None if fell or super().stop_reason() is None else self._at_rest()
 
 
-class Chain(Plain):
+class Chain(Ascent):
     """Stochastic EM: a Markov chain that wanders about the optimum, and remembers its best."""
 
     _best: Pass | None = None
@@ -137,7 +122,7 @@ class Chain(Plain):
         return StopReason.CONVERGED if settled else None
 
 
-class Accelerated(Plain):
+class Accelerated(Ascent):
     """Plain EM while that is quick, then extrapolation. It stops on the gain that remains."""
 
     _extrapolation: Extrapolation | None = None

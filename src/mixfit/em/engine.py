@@ -11,7 +11,6 @@ from ..data import Block, Data
 from ..data.rows import window_of
 from ..data.summaries import Lowest
 from ..data.threads import Crew
-from ..errors import FitError
 from ..kernels import Array, lowest, weighted_sums
 from ..numerics import cached
 from ..stacks.stack import Stack
@@ -65,7 +64,7 @@ class Engine:
 
     def ends_run(self, collapsed: Any) -> Any:
         """Whether these counts of collapsed directions end a run: they do unless floors hold."""
-        return collapsed > (np.inf if self.rules.floored else 0)
+        return (collapsed > 0) & (not self.rules.floored)
 
     def least_likely(self, stack: Stack, count: int) -> Lowest:
         """The rows that a single start explains worst."""
@@ -76,39 +75,6 @@ class Engine:
 
         worst: Lowest = self.map(find, stack)
         return worst
-
-    def explain_failure(self, stack: Stack) -> FitError:
-        """Why a start's likelihood is not finite."""
-
-        def find(block: Block) -> tuple[list[int], int]:
-            places = np.flatnonzero(~np.isfinite(stack.evaluate(block)[0][0, : block.n]))
-            huge = (np.abs(block.columns(range(block.d))) > 1e150).any()
-            return list(block.start + places[:1]), int(huge)
-
-        impossible, huge = self.map(find, stack)
-        if huge or not impossible:
-            return FitError("the log-likelihood overflows; rescale the data or the weights")
-        culprit = self.data.take(np.array(impossible[:1]))
-        form, index = culprit.form, culprit.indices(0)
-        value = np.array2string(culprit.x[index].squeeze(), threshold=12, separator=", ")
-        problem = f"row {form.number(index)} (x = {value}) is impossible under every component"
-        if form.labels is not None and (label := form.labels[index]) >= 0:
-            problem = problem.replace("every component", f"its label's component, {label}")
-        for slot in stack.layout.slots:
-            cells = culprit.x[index, list(slot.columns)].tolist()
-            for edge in set(slot.family._edges).intersection(cells):
-                return FitError(
-                    f"{problem}: {edge:g} is on the edge of the {slot.family._name}'s support, "
-                    f"just outside it. Add a Dirac({edge:g}) component for such values, move "
-                    "them inside, or drop them"
-                )
-        needs = {
-            f"A {s.family._name} takes {s.family._takes}. "
-            for s in stack.layout.slots
-            if s.family._takes
-        }
-        problem = f"{problem}. {''.join(sorted(needs))}".removesuffix(". ")
-        return FitError(f"{problem}. Drop or correct it, or add a component that can produce it")
 
 
 class Pass:
@@ -125,7 +91,7 @@ class Pass:
         self.loglik: Array
         self.log_certainty: Array  # the weighted sum of the log of each row's top responsibility
         if last:
-            self.loglik, self.log_certainty = engine.map(self._judge, stack)
+            self.loglik, self.log_certainty = engine.map(self._likelihood, stack)
         else:
             self.loglik, self.log_certainty, self.statistics = engine.map(self._summarize, stack)
         if engine.data.form.window is not None:
@@ -135,7 +101,7 @@ class Pass:
     def statistics(self) -> Any:
         return self.engine.map(self._summarize, self.stack)[2]
 
-    def _judge(self, block: Block) -> tuple[Array, Array]:
+    def _likelihood(self, block: Block) -> tuple[Array, Array]:
         return self.stack.expect(block, self.engine.weights(block), None)[:2]
 
     def _expect(self, block: Block) -> tuple[Array, Array, Visit]:

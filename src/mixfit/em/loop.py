@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .ascent import Ascent
 from .engine import Pass
+from .failure import explain_failure
 from .stopping import StopReason
 
 # Told of each iteration; returns True to stop the run.
@@ -41,5 +42,5 @@ def climb(ascent: Ascent, maxiter: int, observe: Observer) -> Run:
 def _checked_loglik(current: Pass) -> float:
     loglik = float(current.loglik[0])
     if not math.isfinite(loglik):
-        raise current.engine.explain_failure(current.stack)
+        raise explain_failure(current.engine, current.stack)
     return loglik

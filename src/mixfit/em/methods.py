@@ -12,7 +12,7 @@ from ..stacks.stack import Layout, Stack
 from ..stacks.step import Rules
 from ..stacks.tree import MixtureNode, Visit
 from . import steps
-from .ascent import Accelerated, Ascent, Chain, Monotone, Plain
+from .ascent import Accelerated, Ascent, Chain, Monotone
 from .engine import Assignment, Engine, Pass
 from .stopping import Tolerance
 
@@ -21,8 +21,8 @@ class Method:
     """Textbook EM, for subclasses that override `assign`, `m_step` or both."""
 
     _rules = Rules()
-    _ascent: type[Plain] = Plain  # when `assign` or `m_step` is overridden
-    _textbook_ascent: type[Plain] = Monotone  # when neither is
+    _ascent: type[Ascent] = Ascent  # when `assign` or `m_step` is overridden
+    _textbook_ascent: type[Ascent] = Monotone  # when neither is
     _thorough = False  # whether it seeks the maximum itself, and not just what EM's steps reach
 
     def assign(
@@ -79,7 +79,15 @@ class Method:
         shares = self.assign(responsibilities, weights, rng)
         return steps.as_shares(shares, responsibilities.shape, f"what {self!r}.assign returns")
 
-    def _own_m_step(self, rng: np.random.Generator, current: Pass) -> Stack:
+    def _own_m_step(self, rng: np.random.Generator, current: Pass) -> tuple[Stack, Array]:
+        engine, collapsed = current.engine, current.update().collapsed
+        stack = self._call_m_step(rng, current)
+        if collapsed[0]:  # unless the user's M-step keeps its spreads above our floors itself
+            floored = current.update(engine.rules._replace(floored=True)).stack
+            collapsed *= Pass(engine, stack).loglik >= Pass(engine, floored).loglik
+        return stack, collapsed
+
+    def _call_m_step(self, rng: np.random.Generator, current: Pass) -> Stack:
         data, model = current.engine.data, release(current.stack.model())
         if not isinstance(data, Rows):
             raise TypeError("a method with its own m_step needs all of x in main memory")

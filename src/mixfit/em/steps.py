@@ -11,6 +11,7 @@ from ..kernels import Array, transpose
 from ..numerics import numerics
 from ..stacks.tree import MixtureNode, Visit
 from .engine import Assignment, Engine, Pass
+from .failure import explain_failure
 
 
 @numerics()
@@ -25,7 +26,7 @@ def e_step(model: Any, x: Any, sample_weight: Any = None) -> tuple[Array, float]
     engine, stack = Engine(data, all_threads()), model._layout_for(data).given
     loglik = float(engine.loglik(stack)[0])
     if not np.isfinite(loglik):
-        raise engine.explain_failure(stack)
+        raise explain_failure(engine, stack)
     tau = model.predict_proba(x) if isinstance(model, Mixture) else np.ones((len(data.x), 1))
     return tau, loglik
 

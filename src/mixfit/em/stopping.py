@@ -4,8 +4,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+MAXITER, ATOL = 1000, 1e-3  # the defaults
+
 
 class StopReason(StrEnum):
+    """Why a run ended."""
+
     CONVERGED = "converged"
     MAXITER = "maxiter"
     CALLBACK = "callback"

@@ -4,26 +4,26 @@ import math
 import warnings
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from ..arguments import Seed, as_count
 from ..data import Data, as_threads, data_to_fit
 from ..distributions.base import Distribution
-from ..distributions.composite import adopt, families, release
+from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
 from ..em.engine import Pass
 from ..em.methods import AcceleratedEM, Method
-from ..em.stopping import StopReason, Tolerance
+from ..em.stopping import ATOL, MAXITER, StopReason, Tolerance
 from ..errors import ConvergenceWarning, DegenerateFitWarning, FitError
 from ..numerics import numerics
-from .progress import DISPLAYS, Progress
+from .preparation import prepare, require_room
+from .progress import BARS, Progress, check_display
 from .result import FitResult, report
 from .solver import Outcome, Settings, Solver
 
 Callback = Callable[[int, Any, float], object]
-Prepared = TypeVar("Prepared", bound=Data)
 
 
 def fit(
@@ -32,8 +32,8 @@ def fit(
     sample_weight: Any = None,
     *,
     method: Method | None = None,
-    maxiter: int = 1000,
-    atol: float | None = 1e-3,
+    maxiter: int = MAXITER,
+    atol: float | None = ATOL,
     rtol: float | None = None,
     n_starts: int | None = None,
     rng: Seed = 0,
@@ -51,7 +51,8 @@ def fit(
         A distribution, or a list of them of which the best fit wins. The values that it has are
         the start; those left out are started from the data.
     x
-        Shape `(n,)` or `(n, d)`, a row an observation, with NaN for a missing cell; or `Intervals`.
+        Shape `(n,)` or `(n, d)`, a row an observation, with NaN for a missing cell: an array, a
+        data frame, a Dask collection or a tensor. Or `Intervals`.
     sample_weight
         Shape `(n,)`. Frequencies: a weight of 2 is the same as the row twice.
     method
@@ -83,8 +84,9 @@ def fit(
     data = prepare(
         data_to_fit(x, sample_weight, labels, truncation, next(iter(names), None)), models, method
     )
-    for each in () if method._rules.ridge else models:  # under a ridge, components can share a row
-        require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
+    if not method._rules.ridge:  # under which components can share a row
+        for each in models:
+            require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
     scale = data.unit_scale if method._thorough else 1.0
     tolerance = Tolerance(_as_tolerance(atol, "atol") * scale, _as_tolerance(rtol, "rtol"))
 
@@ -101,14 +103,15 @@ def fit(
             return bool(callback and callback(iteration, release(current.stack.model()), loglik))
 
         settings = Settings(
-            method,
-            as_count(maxiter, "maxiter", 0),
-            tolerance,
-            None if n_starts is None else as_count(n_starts, "n_starts", 1),
             np.random.default_rng(rng),
             as_threads(threads),
+            tolerance,
+            method,
+            as_count(maxiter, "maxiter", 0),
+            None if n_starts is None else as_count(n_starts, "n_starts", 1),
             observe,
             tick,
+            replay=True,
         )
         result, causes = _best_of(models, data, settings)
     if display in ("iter", "final"):
@@ -129,7 +132,7 @@ def _best_of(
             if outcome.interrupted:
                 break
     if not solved:
-        error = solvers[0].error or FitError("every start collapsed; fit fewer components")
+        error = solvers[0].failure
         if len(solvers) == 1:
             raise error
         raise FitError(f"all {len(solvers)} starts failed. The first: {error}") from error
@@ -137,30 +140,12 @@ def _best_of(
     return report(model, outcome, [record for solver in solvers for record in solver.records])
 
 
-def prepare(data: Prepared, models: list[Distribution], method: Method) -> Prepared:
-    """Check the data's shape, and merge its repeated rows unless a user's code will see them."""
-    for model in models:
-        model._check_width(data)
-    foreign = any(family._foreign for model in models for family in families(model))
-    return data if method._custom or foreign else data.merged()
-
-
-def require_room(data: Data, n_components: int) -> None:
-    """There must be a component for each label, and a distinct row for each component."""
-    if (labels := data.form.labels) is not None and labels.max() >= n_components:
-        problem = f"row {labels.argmax()} has label {labels.max()}"
-        raise FitError(f"{problem}, but labels of the components run from 0 to {n_components - 1}")
-    if (found := data.count_distinct(n_components)) < n_components:
-        raise FitError(f"{n_components} components need as many distinct rows, but x has {found}")
-
-
 def _check_options(models: list[Distribution], method: Any, display: Any, callback: Any) -> None:
     if not models:
         raise ValueError("the list of starts is empty")
     if not isinstance(method, Method):
         raise TypeError(f"method must be an instance such as mixfit.ClassicEM(), not {method!r}")
-    if display not in DISPLAYS:
-        raise ValueError(f"display must be one of {', '.join(DISPLAYS)}, not {display!r}")
+    check_display(display, (*BARS, "iter", "final"))
     if not (callback is None or callable(callback)):
         raise TypeError(
             f"callback must be a function of (iteration, model, loglik), not {callback!r}"

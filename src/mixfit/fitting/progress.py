@@ -5,8 +5,13 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-DISPLAYS = ("auto", "none", "iter", "final")
+BARS = ("auto", "none")
 _PATIENCE = 2.0  # seconds before a bar appears
+
+
+def check_display(display: Any, choices: tuple[str, ...] = BARS) -> None:
+    if display not in choices:
+        raise ValueError(f"display must be one of {', '.join(choices)}, not {display!r}")
 
 
 class Progress:

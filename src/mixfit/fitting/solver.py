@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,10 @@ from ..data import Data
 from ..distributions.base import Distribution
 from ..em.collapse import LOST, count_flaws, has_empty_component, has_near_twins
 from ..em.engine import Engine
+from ..em.failure import explain_failure
 from ..em.loop import Observer, Run, climb
-from ..em.methods import Method
-from ..em.stopping import Start, StopReason, Tolerance
+from ..em.methods import AcceleratedEM, Method
+from ..em.stopping import MAXITER, Start, StopReason, Tolerance
 from ..errors import FitError
 from ..search.lone import lone_start
 from ..search.race import Candidate
@@ -25,14 +26,15 @@ _SAME_OPTIMUM = 0.005  # in log-likelihood
 
 @dataclass(frozen=True)
 class Settings:
-    method: Method
-    maxiter: int
-    tolerance: Tolerance
-    n_starts: int | None
     rng: np.random.Generator
     threads: int
-    observe: Observer | None = None
+    tolerance: Tolerance
+    method: Method = field(default_factory=AcceleratedEM)
+    maxiter: int = MAXITER
+    n_starts: int | None = None
+    observe: Observer = lambda iteration, current: False
     tick: Callable[[float], None] = lambda loglik: None
+    replay: bool = False  # whether a search's winner climbs again from its origin, for the history
 
 
 class Outcome(NamedTuple):
@@ -62,10 +64,15 @@ class Solver:
         bound = model._bound(data, range(data.d), 0)._named(model.columns or data.form.names)
         self._layout = bound._layout_for(data)
         self.records: list[Start] = []
-        self.error: FitError | None = None
+        self._error: FitError | None = None
+
+    @property
+    def failure(self) -> FitError:
+        """Why there was no outcome."""
+        return self._error or FitError("every start collapsed; fit fewer components")
 
     def solve(self) -> Outcome | None:
-        """The best outcome; or None, with the reason in `error`."""
+        """The best outcome; or None, with the reason in `failure`."""
         return self._with_floors_if_needed(self._attempt)
 
     def solve_near(self, neighbours: Sequence[Stack], thorough: bool) -> Outcome | None:
@@ -79,7 +86,7 @@ class Solver:
         settled = any(
             o.interrupted or not o.flaws or o.run.best.engine.rules.floored for o in outcomes
         )
-        if not settled and (outcomes or self.error is None):
+        if not settled and (outcomes or self._error is None):
             outcomes += attempt(True)
         return max(outcomes, key=lambda outcome: (outcome.interrupted, outcome.merit), default=None)
 
@@ -123,9 +130,9 @@ class Solver:
         settings, engine = self._settings, self._engine(floored)
         try:
             ascent = settings.method._begin(engine, start, settings.tolerance, settings.rng)
-            run = climb(ascent, settings.maxiter, settings.observe or (lambda *_: False))
+            run = climb(ascent, settings.maxiter, settings.observe)
         except FitError as error:
-            self.error = error
+            self._error = error
             return None
         flaws = math.inf if run.stop_reason is StopReason.COLLAPSED else ascent.collapsed[0]
         if run.stop_reason is StopReason.CONVERGED:
@@ -134,11 +141,11 @@ class Solver:
 
     def _run_and_record(self, start: Stack, floored: bool) -> Outcome | None:
         outcome = self._run(start, floored)
-        self.records.append(self._failure() if outcome is None else outcome.record)
+        self.records.append(self._failed_start() if outcome is None else outcome.record)
         return outcome
 
-    def _failure(self) -> Start:
-        return Start(-math.inf, 0, StopReason.FAILED, error=str(self.error))
+    def _failed_start(self) -> Start:
+        return Start(-math.inf, 0, StopReason.FAILED, error=str(self._error))
 
     def _search(
         self, action: Callable[[Search], None], floored: bool, keep_given: bool
@@ -149,12 +156,12 @@ class Solver:
         try:
             action(search)
         except FitError as error:  # from a user's component
-            self.error = error
-            self.records.append(self._failure())
+            self._error = error
+            self.records.append(self._failed_start())
             return []
         if search.all_failed:
-            self.error = engine.explain_failure(search.starter.fresh(1))
-        reason = str(self.error or "the likelihood is not finite")
+            self._error = explain_failure(engine, search.starter.fresh(1))
+        reason = str(self._error or "the likelihood is not finite")
         self.records += [replace(r, error=reason) if r.failed else r for r in search.records]
         if search.isolating is not None:
             return list(filter(None, [self._run_and_record(search.isolating, floored=True)]))
@@ -170,7 +177,7 @@ class Solver:
     def _finish(self, candidate: Candidate, sampled: bool, floored: bool) -> Outcome | None:
         """If possible from the start's origin, so that the history shows its whole climb."""
         settings = self._settings
-        if settings.observe and not (sampled or settings.method._overrides("assign")):
+        if settings.replay and not (sampled or settings.method._overrides("assign")):
             outcome = self._run(candidate.origin, floored)
             if outcome and (outcome.interrupted or settings.maxiter == 0):
                 return outcome

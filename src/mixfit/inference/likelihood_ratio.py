@@ -10,12 +10,12 @@ from ..arguments import Seed, as_count
 from ..data import Intervals, Rows, all_threads, rows_to_fit
 from ..distributions.base import Distribution
 from ..distributions.composite import adopt
-from ..distributions.mixture import Mixture
+from ..distributions.mixture import Mixture, as_mixture
 from ..em.methods import AcceleratedEM
-from ..em.stopping import Tolerance
+from ..em.stopping import ATOL, Tolerance
 from ..errors import FitError
-from ..fitting.fit import prepare
-from ..fitting.progress import Progress
+from ..fitting.preparation import prepare
+from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, report
 from ..fitting.solver import Outcome, Settings, Solver
 from ..kernels import Array
@@ -55,6 +55,7 @@ def bootstrap_lrt(
     Both are fitted to `x`, with their free parameters started from the data, and again to each of
     `n_boot` data sets drawn from the fitted null.
     """
+    check_display(display)
     count = as_count(n_boot, "n_boot", 1)
     generator = np.random.default_rng(rng)
     method = AcceleratedEM()
@@ -67,7 +68,7 @@ def bootstrap_lrt(
         raise ValueError(
             "the null must be nested in the alternative, which must have more parameters"
         )
-    settings = Settings(method, 1000, Tolerance(1e-3, 0.0), None, generator, all_threads())
+    settings = Settings(generator, all_threads(), Tolerance(ATOL, 0.0))
     fitted, records = _fit(null, data, settings, None)
     if fitted.flaws:
         raise FitError(f"the null has no regular fit: {'. '.join(report(null, fitted, [])[1])}")
@@ -97,8 +98,7 @@ def _fit(
 ) -> tuple[Outcome, Any]:
     solver, neighbours = Solver(model, data, settings), []
     if near is not None and isinstance(model, Mixture):
-        other = near.run.best.stack.model()
-        other = other if isinstance(other, Mixture) else Mixture([other])
+        other = as_mixture(near.run.best.stack.model())
         if len(model.weights) - len(other.weights) in (0, 1):
             neighbours.append(Layout(other, data.d, data.form).given)
     outcome = (
@@ -107,7 +107,7 @@ def _fit(
         else solver.solve()
     )
     if outcome is None:
-        raise solver.error or FitError("every start collapsed")
+        raise solver.failure
     return outcome, solver.records
 
 

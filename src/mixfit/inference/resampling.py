@@ -8,7 +8,7 @@ import numpy as np
 from ..data import Block, Rows
 from ..distributions.mixture import Mixture
 from ..em.engine import Engine
-from ..em.stopping import Tolerance
+from ..em.stopping import ATOL, Tolerance
 from ..kernels import Array
 from ..search.race import Heat, run_heat
 from ..search.variations import loosened
@@ -29,7 +29,7 @@ def replicates(engine: Engine, fit: Stack, count: int, rng: np.random.Generator)
         stack = start.take(np.zeros(len(weights), int))
         for heat in _HEATS:
             own = Engine(data, engine.threads, engine.rules, weights)
-            stack, converged, broken, _ = run_heat(own, stack, heat, Tolerance(1e-3, 0.0))
+            stack, converged, broken, _ = run_heat(own, stack, heat, Tolerance(ATOL, 0.0))
             yield from [None] * int(broken.sum())
             if (ready := np.flatnonzero(converged & ~broken)).size:
                 yield from _matched(engine, stack.take(ready), fit)

@@ -17,10 +17,10 @@ from ..distributions.families.multivariate import Multivariate
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text
 from ..em.methods import AcceleratedEM
-from ..em.stopping import Tolerance
+from ..em.stopping import ATOL, Tolerance
 from ..errors import ConvergenceWarning, FitError
-from ..fitting.fit import prepare, require_room
-from ..fitting.progress import Progress
+from ..fitting.preparation import prepare, require_room
+from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, report
 from ..fitting.solver import Settings, Solver
 from ..numerics import numerics
@@ -132,8 +132,7 @@ def select(
     """
     if criterion not in _CRITERIA:
         raise ValueError(f"criterion must be one of {', '.join(_CRITERIA)}, not {criterion!r}")
-    if display not in ("auto", "none"):
-        raise ValueError(f"display must be 'auto' or 'none', not {display!r}")
+    check_display(display)
     component, method, shared = adopt(component), AcceleratedEM(), as_names(shared)
     sizes = sorted({as_count(size, "k", 1) for size in (k if isinstance(k, Iterable) else [k])})
     cells = [Cell(size, name) for size in sizes for name in _covariances(covariance, component)]
@@ -143,9 +142,8 @@ def select(
     data = prepare(
         data_to_fit(x, sample_weight, labels, truncation, component.columns), [component], method
     )
-    threads = as_threads(threads)
-    tolerance = Tolerance(1e-3 * data.unit_scale, 0.0)
-    settings = Settings(method, 1000, tolerance, None, np.random.default_rng(rng), threads)
+    tolerance = Tolerance(ATOL * data.unit_scale, 0.0)
+    settings = Settings(np.random.default_rng(rng), as_threads(threads), tolerance)
 
     grid, few = Grid(models, data, settings, criterion), len(cells) <= _FEW_MODELS
     with Progress(display == "auto", "mixfit.select", "model", len(cells)) as progress:
@@ -195,7 +193,7 @@ class Grid:
             require_room(self._data, cell.k)
             solver = Solver(self._models[cell], self._data, settings)
             if (outcome := solver.solve_near(self._neighbours(cell), thorough)) is None:
-                raise solver.error or FitError("every start collapsed")
+                raise solver.failure
             result, causes = report(solver.model, outcome, solver.records)
             entry = Entry(result, outcome.run.best.stack, ". ".join(causes))
         except FitError as error:

@@ -14,7 +14,7 @@ from ..distributions.composite import Composite, adopt
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text
 from ..em.engine import Engine, Pass
-from ..fitting.progress import Progress
+from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult
 from ..kernels import Array
 from ..numerics import numerics
@@ -129,6 +129,7 @@ def standard_errors(
     level
         The intervals' coverage.
     """
+    check_display(display)
     engine, fit = _checked(result, x, sample_weight, method, level)
     entries = list(_entries(fit.stack.model()))
     if method == "bootstrap":

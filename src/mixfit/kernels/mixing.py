@@ -58,7 +58,7 @@ def normalize(
         own, peaks, doubts = m % len(weights), splat(0.0), splat(0.0)
         for start in range(0, weights.shape[1], _SPAN):
             rows = range(0, min(_SPAN, weights.shape[1] - start), LANES)
-            product, weighted = splat(1.0), splat(0.0)
+            product, weighted = splat(1.0), splat(0.0)  # is any weight neither 0 nor 1?
             for r in rows:
                 peak, mass = _exponentiate(densities, log_mixing, m, n_mixtures, start + r)
                 weight = load(weights, own, start + r)

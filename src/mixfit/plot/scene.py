@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arguments import as_count
 from ..data.arrays import as_weights
-from ..distributions.mixture import Mixture
+from ..distributions.mixture import Mixture, as_mixture
 from ..distributions.product import Product
 from ..fitting.result import FitResult
 from ..frames import column_levels, observations
@@ -38,7 +38,7 @@ class Scene:
         weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
         if not weights.all():
             values, weights = values[weights > 0], weights[weights > 0]
-        mixture = model if isinstance(model, Mixture) else Mixture([model])
+        mixture = as_mixture(model)
         return cls(mixture, values, weights, mixture.predict(values), list(names))
 
     def position(self, column: Column) -> int:

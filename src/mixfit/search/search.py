@@ -38,7 +38,8 @@ class Search:
         self._layout, self._full, self._keep_given = layout, engine, keep_given
         self._rng, self._tick, self._sampler = rng, tick, Sampler(engine.data, rng)
         rows_needed = sum(slot.rows_needed * len(slot.members) for slot in layout.slots)
-        self._size = self._first_size = max(3000, 20 * rows_needed, 50 * (layout.width + 2))
+        self._complexity = layout.width + 2  # which scales the sample, and the rounds of moves
+        self._size = self._first_size = max(3000, 20 * rows_needed, 50 * self._complexity)
         self._use(self._sample(self._size))
         self.sampled = self._engine.data.n < engine.data.n
         self.candidates: list[Candidate] = []
@@ -54,7 +55,7 @@ class Search:
         return rows
 
     def _use(self, data: Data) -> None:
-        rules = Rules(floored=self._full.rules.floored, rounding=self._full.rules.sparing)
+        rules = Rules(floored=self._full.rules.floored, whole_weights=self._full.rules.sparing)
         self._engine = Engine(data, self._full.threads, rules)
         scale = data.unit_scale if data.n == self._full.data.n else data.total / data.n
         self._tolerance = Tolerance(_MARGIN * scale, 0.0)
@@ -135,7 +136,7 @@ class Search:
     def _improve(self) -> None:
         """Move the leader's components and ends, one at a time, for as long as that helps."""
         idle, hard = 0, False
-        for _ in range(3 * (self._layout.width + 2) if self.candidates else 0):
+        for _ in range(3 * self._complexity if self.candidates else 0):
             self._search_ends()
             best, count = self.candidates[0], max(self._field // 2, _FEWEST_STARTS)
             if self._layout.n_components > 1:

@@ -30,7 +30,7 @@ class Starter:
         self.layout, self.data, self.rng = layout, data, rng
         self._block, self._keep_given = data.whole, keep_given
         # No weight starts at 0, where a mass would leave its rows to a density.
-        self._rules = Rules(bold=True, least_rows=0.5, rounding=rules.sparing)
+        self._rules = Rules(bold=True, least_rows=0.5, whole_weights=rules.sparing)
 
     def fresh(self, count: int) -> Stack:
         """Independent starts."""

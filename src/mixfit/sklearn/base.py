@@ -15,9 +15,10 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 import mixfit as mf
 
+from ..em.stopping import ATOL, MAXITER
 from ..frames import observations, with_names
 from ..kernels import Array
-from .runs import MAX_ITER, Problem, Run
+from .runs import Problem, Run
 
 
 class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -165,8 +166,8 @@ class MixtureEstimator(Estimator):
     model: Any
     _: KW_ONLY
     method: mf.Method | None = None
-    max_iter: int = MAX_ITER
-    atol: float | None = 1e-3
+    max_iter: int = MAXITER
+    atol: float | None = ATOL
     rtol: float | None = None
     n_starts: int | None = None
     threads: int | None = None

@@ -13,9 +13,10 @@ from sklearn.utils import check_scalar
 
 import mixfit as mf
 
+from ..em.stopping import ATOL, MAXITER
 from ..kernels import Array
 from .base import Estimator
-from .runs import MAX_ITER, Problem, Report, Run, Textbook
+from .runs import Problem, Report, Run, Textbook
 from .shapes import Shape
 from .starts import named_starts
 
@@ -74,11 +75,11 @@ class EllipticalMixture(Estimator):
         return max(runs, key=lambda run: (not run.degenerate, run.lower_bound))
 
     def _climb(self, problem: Problem, start: mf.Mixture) -> Run:
-        max_iter = MAX_ITER if self.max_iter is None else self.max_iter
+        max_iter = MAXITER if self.max_iter is None else self.max_iter
         report = self._reporter()
         if self._is_textbook:
             # mixfit's own tolerance is on the total log-likelihood, not on the mean.
-            tol = 1e-3 / max(problem.total, len(problem.x)) if self.tol is None else self.tol
+            tol = ATOL / max(problem.total, len(problem.x)) if self.tol is None else self.tol
             previous = self.lower_bound_ if self._resumes else -math.inf
             run = Textbook(problem, self.reg_covar or 0.0, tol, max_iter, previous, report).run(
                 start

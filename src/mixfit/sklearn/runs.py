@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 
 import mixfit as mf
 
+from ..distributions.mixture import as_mixture
 from ..kernels import Array
 from ..stacks.step import Rules
-
-MAX_ITER = 1000
 
 # Told the number and the lower bound of each iteration.
 Report = Callable[[int, float], None]
@@ -44,7 +43,7 @@ class Problem:
 
     def run_of(self, result: mf.FitResult) -> Run:
         return Run(
-            result.model if isinstance(result.model, mf.Mixture) else mf.Mixture([result.model]),
+            as_mixture(result.model),
             result.loglik / self.total,
             (result.history / self.total).tolist(),
             result.converged,

@@ -122,8 +122,10 @@ class Stack(NamedTuple):
         `weights` is `(1 or starts, rows)`. The log-certainty sums the log of each row's largest
         responsibility.
         """
-        if isinstance(root := self.layout.root, MixtureNode):
-            _, loglik, certainty = root.mix(visit := Visit(self.parts, block, root), weights)
+        root = self.layout.root
+        if isinstance(root, MixtureNode):
+            visit = Visit(self.parts, block, root)
+            _, loglik, certainty = root.mix(visit, weights)
         else:
             out, visit = self.evaluate(block)
             loglik = kernels.row_sums(np.where(weights > 0, out, 0.0) * weights)[:, 0]

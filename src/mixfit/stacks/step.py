@@ -30,7 +30,7 @@ class Rules(NamedTuple):
     floored: bool = False  # hold collapsed spreads at a usable size, not merely above 0
     sparing: bool = False  # leave alone a copy that has too few rows to be estimated
     least_rows: float = 0.0  # what a component is credited with, so that it can get rows again
-    rounding: bool = False  # a search may round row weights, for an M-step that takes none
+    whole_weights: bool = False  # a search may round row weights, for an M-step that takes none
     ridge: float = 0.0  # added to the diagonal of every estimated matrix
 
 

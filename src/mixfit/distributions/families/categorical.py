@@ -18,7 +18,7 @@ from ..family import Family, scipy_stats
 EXACT_INTEGERS = 2**53  # from here on, whole numbers share their doubles
 
 
-class Levels(Attribute):
+class Categories(Attribute):
     def check(self, value: Any) -> tuple[Any, ...]:
         if (
             not isinstance(value, str)
@@ -44,7 +44,7 @@ class Categorical(Family):
     """
 
     p = Simplex()
-    categories = Levels()
+    categories = Categories()
     discrete = _portable = True
 
     def _validate(self) -> None:
@@ -115,7 +115,7 @@ class Categorical(Family):
                 "cannot tell apart; convert it to text"
             )
         levels = decoded(values, data.form.levels.get(columns[0], ()))
-        return self._replace(categories=Levels().check(sorted(levels)))
+        return self._replace(categories=Categories().check(sorted(levels)))
 
     def _require_intervals(self) -> None:
         raise TypeError(

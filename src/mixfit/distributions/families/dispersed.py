@@ -11,7 +11,7 @@ from ...stacks.parameters import Positive, Positives, Whole
 from ...stacks.part import Statistics
 from ...stacks.step import Step
 from ..family import scipy_stats
-from ..numerical import Tabulated, Tally, tabulate
+from ..numerical import Tabulated, Tally, levels_and_codes
 from .counts import Count, CountVector, Trials
 from .proportions import concentrate, trigamma
 
@@ -125,8 +125,8 @@ class DirichletMultinomial(CountVector):
         inside = self._support(x)
         x = np.where(inside, x, 0.0)
         return (
-            *tabulate(x),
-            *tabulate(x.sum(axis=0, keepdims=True)),
+            *levels_and_codes(x),
+            *levels_and_codes(x.sum(axis=0, keepdims=True)),
             np.where(inside.all(axis=0), 0, -np.inf),
         )
 

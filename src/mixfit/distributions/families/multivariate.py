@@ -68,14 +68,14 @@ class Multivariate(Vector, Elliptical):
 
         floor = step.floor.min(keepdims=True) if code[1] == "I" else step.floor
         part: Self = estimated(scatter)
-        wide = part._whitening.residuals > floor
-        # A ridge is the user's own floor, which is enough if the matrices can be factored.
-        if every(wide) or (step.rules.ridge and every(np.isfinite(part._whitening.log_peak))):
+        # A ridge is the user's own floor. Ours steps in, unannounced, only where that one fails.
+        wide = part._whitening.residuals > (0.0 if step.rules.ridge else floor)
+        if every(wide):
             return part
         thin = np.asarray(~wide.all(axis=1, keepdims=True) & (True if held is None else ~held))
         totals_by_copy = by_copy(np.maximum(totals, 1e-300), scatter)
         widened, narrow = covariance.widen(scatter / totals_by_copy, floor)
-        step.collapsed = thin * narrow
+        step.collapsed = None if step.rules.ridge else thin * narrow
         part = estimated(where(thin, widened * totals_by_copy, scatter))
         return part
 
