@@ -59,10 +59,16 @@ def read_table(x: Any, wanted: tuple[str, ...] | None, width: int | None = None)
         frame, names = _picked(frame, wanted), wanted
     if (
         all(dtype.is_numeric() for dtype in frame.schema.values())
-        and (whole := frame.to_numpy()).dtype != object
+        and (whole := _as_one_array(frame)).dtype != object
     ):
         return Table(whole, names)
     return _assembled([_from_series(series) for series in frame.iter_columns()], names)
+
+
+def _as_one_array(frame: Any) -> Any:
+    if frame.implementation.is_pyarrow():  # which narwhals would interleave, at thrice the time
+        return np.array([series.to_numpy() for series in frame.iter_columns()]).T
+    return frame.to_numpy()
 
 
 def _names_of(frame: Any) -> tuple[str, ...] | None:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -11,18 +11,21 @@ import numpy as np
 
 from ..arguments import Seed, as_names
 from ..data import Block, Columns, Data, Rows
-from ..kernels import Array, deal, to_host, top
+from ..kernels import Array, deal, to_host
 from ..stacks.parameters import Attribute, Simplex
 from ..stacks.slot import Place
-from ..stacks.stack import Layout
+from ..stacks.stack import Layout, Stack
 from ..stacks.step import Constraints
-from ..stacks.tree import MixingWeights, MixtureNode, Node
+from ..stacks.tree import MixingWeights, MixtureNode, Node, Visit
 from .base import Distribution, show
 from .composite import Composite, families, release
 from .families.covariance import covariance_code
 from .families.elliptical import Elliptical
 from .foreign import Foreign
 from .quantiles import invert_cdf
+
+# A result for each row of a block; and `(1, rows)` log-densities, to show the impossible ones.
+Judge = Callable[[Stack, Block, bool], tuple[Array, Array]]
 
 
 @lru_cache(maxsize=64)
@@ -118,7 +121,7 @@ class Mixture(Composite):
 
     def predict(self, x: Any) -> Any:
         """The most probable component of each row, counted from 0."""
-        return self._classify(x, lambda tau: top(np.ascontiguousarray(tau, like=tau)), (), int)
+        return self._classify(x, _labels, (), int)
 
     def predict_proba(self, x: Any) -> Any:
         """The `(n, K)` probabilities that each row comes from each component.
@@ -126,18 +129,18 @@ class Mixture(Composite):
         A row that no component can have produced is decided by its possible columns,
         or failing that by the weights.
         """
-        return self._classify(x, lambda tau: tau.T, (len(self._children),), float)
+        return self._classify(x, _probabilities, (len(self._children),), float)
 
-    def _classify(self, x: Any, summarize: Any, shape: tuple[int, ...], dtype: type) -> Any:
+    def _classify(self, x: Any, judge: Judge, shape: tuple[int, ...], dtype: type) -> Any:
         def classify(rows: Rows, lenient: bool = False) -> Array:
             stack, impossible = self._layout_for(rows).given, []
 
             def each(block: Block) -> Any:
-                log_density, visit = stack.evaluate(block, lenient)
+                results, log_density = judge(stack, block, lenient)
                 if not lenient and log_density.min() == -np.inf:
                     places = np.flatnonzero(log_density[0, : block.n] == -np.inf)
                     impossible.append(block.start + places)
-                return summarize(stack.layout.mixtures[-1].responsibilities(visit)[:, 0])
+                return results
 
             out = rows.collect(each, stack.layout.width, shape, dtype)
             if impossible:
@@ -311,6 +314,16 @@ class Mixture(Composite):
         for family in every if any(f.discrete for f in every) else ():
             if isinstance(family, Foreign):
                 family._ask(family.component, "discrete", "a mixture with discrete components")
+
+
+def _labels(stack: Stack, block: Block, lenient: bool) -> tuple[Array, Array]:
+    root = stack.layout.mixtures[-1]
+    return root.likeliest(Visit(stack.parts, block, root, lenient))
+
+
+def _probabilities(stack: Stack, block: Block, lenient: bool) -> tuple[Array, Array]:
+    log_density, visit = stack.evaluate(block, lenient)
+    return stack.layout.mixtures[-1].responsibilities(visit)[:, 0].T, log_density
 
 
 def as_mixture(model: Any) -> Mixture:

@@ -107,18 +107,20 @@ def weigh(responsibilities: Array, weights: Array) -> Array:
 
 
 @kernel
-def top(shares: Array) -> Array:
-    """`shares.argmax(axis=0)`."""
-    places, found = np.empty(shares.shape[1], np.int64), scratch(1, LANES)
-    for r in range(0, shares.shape[1], LANES):
-        best, place = load(shares, 0, r), splat(0.0)
-        for k in range(1, len(shares)):
-            share = load(shares, k, r)
-            place, best = if_less(best, share, k, place), if_less(best, share, share, best)
+def top(densities: Array, log_mixing: Array) -> tuple[Array, Array]:
+    """The argmax and the maximum over components of `densities + log_mixing`."""
+    n = densities.shape[1]
+    places, peaks, found = np.empty(n, np.int64), np.empty((1, n)), scratch(1, LANES)
+    for r in range(0, n, LANES):
+        peak, place = splat(-np.inf), splat(0.0)
+        for k in range(len(densities)):
+            joint = load(densities, k, r) + log_mixing[k]
+            place, peak = if_less(peak, joint, k, place), if_less(peak, joint, joint, peak)
+        store(peaks, 0, r, peak)
         store(found, 0, 0, place)
         for lane in range(LANES):
             places[unsigned(r + lane)] = found[0, lane]
-    return places
+    return places, peaks
 
 
 @kernel

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from ..distributions.families.covariance import covariance_code
-from ..kernels import Array
+from ..kernels import Array, whiten
 
 
 class Shape(NamedTuple):
@@ -51,8 +50,9 @@ class Shape(NamedTuple):
         """The inverses, and the upper triangular U for which each of them is U @ U.T."""
         if self.diagonal:
             return 1 / packed, packed**-0.5
-        factors = np.linalg.cholesky(packed).reshape(-1, self.n_features, self.n_features)
-        roots = self.pack([solve_triangular(f, self.identity, lower=True).T for f in factors])
+        # Not by LAPACK, whose threads would then spin through the caller's next fit.
+        whiteners = whiten(np.array(packed, order="C").reshape(-1, *self.identity.shape))[0]
+        roots = self.pack(list(whiteners.mT))
         return roots @ roots.mT, roots
 
     def is_positive_definite(self, packed: Array) -> bool:

@@ -168,10 +168,22 @@ class MixtureNode:
 
     def mix(self, visit: Visit, weights: Array, out: Array = _NOWHERE) -> tuple[Rank, Array, Array]:
         """`evaluate`, if its own weights are known: also the log-likelihood and log-certainty."""
+        densities, mixing, rank = self._contenders(visit)
+        totals, loglik, certainty = kernels.normalize(densities, mixing, weights, out)
+        visit.memos[self.index] = Mixed(densities, weights, totals)
+        return rank, loglik, certainty
+
+    def likeliest(self, visit: Visit) -> tuple[Array, Array]:
+        """For a single copy: each row's likeliest component, and their joint log-density."""
+        densities, mixing, _ = self._contenders(visit)
+        return kernels.top(densities[self._outward], np.log(mixing[0, self._outward]))
+
+    def _contenders(self, visit: Visit) -> tuple[Array, Array, Rank]:
+        """The components' log-densities, -inf where ruled out; their weights; the rank."""
         mixing = visit.parts[self.index].__dict__["weights"]
         mixing = mixing if self._in_order else mixing.take(self.order, axis=1)
         n_copies, ranks = len(mixing), []
-        densities = kernels.empty_like(weights, self.n_components * n_copies)
+        densities = kernels.empty_like(visit.block.ones, self.n_components * n_copies)
         for first, last, child in self._spans:
             ranks.append(child.evaluate(visit, densities[first * n_copies : last * n_copies]))
         if visit.root is self and (labels := visit.block.labels) is not None:
@@ -180,9 +192,7 @@ class MixtureNode:
         rank = ranks[0]
         if len(ranks) > 1 or not (isinstance(rank, int) or len(rank) == 1):
             rank = self._keep_lowest_rank(densities, mixing, ranks)
-        totals, loglik, certainty = kernels.normalize(densities, mixing, weights, out)
-        visit.memos[self.index] = Mixed(densities, weights, totals)
-        return rank, loglik, certainty
+        return densities, mixing, rank
 
     def _by_component(self, stacked: Array) -> Array:
         return stacked.reshape(self.n_components, -1, stacked.shape[1])

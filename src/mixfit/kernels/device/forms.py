@@ -108,5 +108,6 @@ def require(required: Array, flags: Any, out: Any) -> None:
         np.copyto(out, -np.inf, where=(required * 1.0) @ ~flags > 0)
 
 
-def top(shares: Any) -> Any:
-    return shares.argmax(axis=0)
+def top(densities: Any, log_mixing: Array) -> tuple[Any, Any]:
+    densities += log_mixing[:, None]
+    return densities.argmax(axis=0), densities.max(axis=0, keepdims=True)
