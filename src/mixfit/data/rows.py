@@ -19,6 +19,7 @@ _BLOCK_DOUBLES = 2**19  # stays in cache, and is enough work to hide Python's sh
 _DEVICE_DOUBLES = 2**26  # enough work to hide the launches
 _MIN_BLOCK_ROWS = 1024
 _SPARE_BYTES = 160 * 2**20  # of features kept between passes
+_WORTH_TWO_THREADS = 1.5e6  # roughly counted operations, from which a pass is worth two blocks
 _WORTH_MERGING = 1024
 _SCANNED_AT_ONCE = 2**21  # rows
 
@@ -89,7 +90,8 @@ class Rows(Data):
         count = -(
             -self.n // max(doubles // (width + self.d + 128 * self.on_device), _MIN_BLOCK_ROWS)
         )
-        count += count % 2 * (count > 1)
+        shareable = not self.on_device and self.n * width * (self.d + 2) > _WORTH_TWO_THREADS
+        count += count % 2 * (count > 1 or (shareable and self.n >= _MIN_BLOCK_ROWS))
         if count <= len(self._blocks) < 2 * count:  # near enough to be worth their kept features
             return self._blocks
         return self._blocks_of(count, self.keep * _SPARE_BYTES)
