@@ -165,3 +165,12 @@ def test_a_shared_centre_is_optimal(rng):
 def test_bad_models_are_named(build, message):
     with pytest.raises((ValueError, TypeError), match=message):
         build()
+
+
+def test_labels_are_the_likeliest_components_in_the_given_order(rng):
+    normal, tied = mf.Normal(0, 1), mf.Exponential(2)
+    parts = [normal, tied, mf.Dirac(0), mf.Normal(3, 1), tied, normal, mf.Uniform(8, 9)]
+    model = mf.Mixture(parts, [0.1, 0.2, 0.1, 0.3, 0.2, 0.1, 0.0])
+    x = np.r_[model.sample(500, rng), 8.5, np.nan]
+    assert set(model.predict(x)) == {0, 1, 2, 3}
+    assert np.array_equal(model.predict(x), model.predict_proba(x).argmax(axis=1))
