@@ -231,3 +231,8 @@ def test_the_model_is_saved_even_if_the_reader_has_gone(tmp_path, monkeypatch):
     with pytest.raises(BrokenPipeError):
         commands.fit(tmp_path / "data.csv", k="1..2", out=tmp_path / "m.json")
     assert len(mf.load(tmp_path / "m.json").weights) == 2
+
+
+def test_sample_keeps_every_digit_of_a_count(run):
+    mf.save(model := mf.Poisson(1e17), "m.json")
+    assert run("sample", "m.json", "-n", "9")[1].split()[1:] == [*map(str, model.sample(9, 0))]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -35,6 +36,6 @@ def _typed(cells: Array) -> Any:
     """Text, or whole numbers, which Arrow would otherwise give an exponent, or doubles."""
     if cells.dtype == object and any(isinstance(cell, str) for cell in cells):
         return [str(inert(cell)) for cell in cells]
-    values = cells.astype(float)
+    values = np.array(cells.tolist()) if cells.dtype == object else cells
     whole = (values == values.round()).all() and abs(values).max() < 2**63
     return values.astype("int64") if whole else values

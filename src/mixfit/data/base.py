@@ -34,7 +34,6 @@ class Data:
     def __init__(self, n: int, d: int, form: Form, total: float, unit: float) -> None:
         self.n, self.d, self.form, self.total, self.unit = n, d, form, total, unit
         self._derived: dict[object, Any] = {}
-        self._resolutions: dict[Columns, Resolution] = {}
 
     def map(self, function: Callable[[Block], Any], width: int, threads: int) -> Any:
         """The sum of `function(block)` over blocks with room for `width` more numbers a row."""
@@ -126,9 +125,10 @@ class Data:
         return tuple(self.scan(count))
 
     def resolution(self, columns: Columns) -> Resolution:
-        if (known := self._resolutions.get(columns)) is None:
+        def measure() -> Resolution:
             sample = self.glimpse.values(columns)
             if self.form.fillers is not None:
                 sample = np.where(np.isnan(sample), self.form.fillers[list(columns), None], sample)
-            known = self._resolutions[columns] = Resolution(sample)
-        return known
+            return Resolution(sample)
+
+        return self.derived(("resolution", columns), measure)

@@ -166,16 +166,6 @@ def registers(typing: Any, count: Any) -> Any:
 
 
 @_primitive
-def sqrt(typing: Any, value: Any) -> Any:
-    def emit(builder: Any, vector: Any) -> Any:
-        kind, name = ir.FunctionType(_DOUBLES, [_DOUBLES]), f"llvm.sqrt.v{LANES}f64"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [vector])
-
-    result, generate = _lanewise(emit)
-    return result(value), generate
-
-
-@_primitive
 def if_less(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then if left < right else otherwise`, lane by lane."""
     result, generate = _lanewise(lambda b, x, y, p, q: b.select(b.fcmp_ordered("<", x, y), p, q))
