@@ -131,10 +131,8 @@ def test_fit_predict_and_sample(run):
 def test_weights(run):
     deaths = mf.datasets.death_notices()
     data = "deaths,days\n" + "\n".join(map("{:g},{:g}".format, deaths.x, deaths.sample_weight))
-    assert (
-        "-1989.9459"
-        in run("fit", "data.csv", "--weights", "days", "--family", "poisson", data=data)[1]
-    )
+    out = run("fit", "data.csv", "--weights", "days", "--family", "poisson", data=data)[1]
+    assert float(out.split("log-likelihood ")[1].split()[0]) == pytest.approx(-1989.9459, abs=1e-3)
 
 
 @pytest.mark.parametrize("gap", [",", '"",""', "NA,NA"])

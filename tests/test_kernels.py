@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
+from scipy.optimize import minimize
+from scipy.special import multigammaln
 
 from mixfit import kernels
 from mixfit.kernels import LANES
 from mixfit.kernels.elementary import NEGLIGIBLE, exp, log1p
 from mixfit.kernels.lanes import load, store
-from mixfit.search.spaces import draw
 
 shapes = given(st.integers(1, 70), st.integers(1, 9), st.integers(1, 80))
 
@@ -145,10 +146,40 @@ def test_slight_weights_are_skipped_only_where_they_do_not_matter(d, copies, sli
     assert (abs(second - expected) <= 1e-14 * spreads[:, None] * spreads[..., None]).all()
 
 
-@given(st.integers(1, 200), st.integers(1, 4))
-def test_draws_follow_the_odds(n, count):
-    odds = np.random.default_rng(n).random((3, n)) ** 8
-    odds[:, 1::3] = 0.0
-    uniforms, ends = np.random.default_rng(0).random((3, count)), odds.cumsum(axis=1)
-    expected = [own.searchsorted(u * own[-1]) for own, u in zip(ends, uniforms, strict=True)]
-    assert_array_equal(draw(odds, np.random.default_rng(0), count), expected)
+@given(st.integers(1, 9), st.integers(1, 7))
+def test_lloyd_is_the_textbook_iteration(k, d):
+    rng = np.random.default_rng([k, d])
+    x, weights = rng.normal(size=(d, 20 * kernels.LANES)), rng.random((1, 20 * kernels.LANES))
+    centres, labels = x[:, :k].T.copy(), np.zeros(x.shape[1], int)
+
+    def nearest(centres):
+        return np.square(x - centres[:, :, None]).sum(axis=1).argmin(axis=0)
+
+    shares = weights * (nearest(centres) == np.arange(k)[:, None])
+    expected = shares @ x.T / shares.sum(axis=1, keepdims=True)
+    kernels.lloyd(x, weights, centres, 1, labels)
+    assert_allclose(centres, expected)
+    assert_array_equal(labels, nearest(expected))
+
+
+def test_seeds_are_drawn_in_every_group_and_never_on_rows_without_weight(rng):
+    groups = np.arange(32 * kernels.LANES) // kernels.LANES // 4
+    x, seeds = 1e3 * groups + rng.normal(size=(2, len(groups))), np.array([0] + [-1] * 6)
+    kernels.draw_seeds(x, 1.0 * (groups[None] < 7), seeds, rng.random((7, 3)), 2)
+    assert sorted(groups[seeds]) == list(range(7))
+
+
+@pytest.mark.parametrize("side", [1, 3])
+def test_the_evidence_for_scatter_is_that_under_the_likeliest_inverse_wishart(side, rng):
+    rows = np.array([8.0, 20.0, 41.0])
+    scatter = rows[:, None] * np.exp(rng.normal(size=(3, 3)))
+
+    def minus_evidence(point):
+        df, scale = side - 1 + np.exp(point[0]), np.exp(point[1])
+        gammas = multigammaln((df + rows) / 2, side) - multigammaln(df / 2, side)
+        logs = df * np.log(scale) - (df + rows[:, None]) * np.log(scale + scatter)
+        return -(3 / side * gammas.sum() + logs.sum() / 2 - 1.5 * rows.sum() * np.log(np.pi))
+
+    expected = -minimize(minus_evidence, [1.0, 1.0], bounds=[(0, 11), (-9, 12)]).fun
+    found = kernels.scatter_evidence(scatter[None], rows[None], side).sum()
+    assert found == pytest.approx(expected, abs=0.02)

@@ -20,6 +20,7 @@ from .em.steps import e_step, m_step
 from .em.stopping import Start, StopReason
 from .errors import ConvergenceWarning, DegenerateFitWarning, FitError
 from .fitting.fit import fit
+from .fitting.optima import Optimum
 from .fitting.result import FitResult
 from .inference.likelihood_ratio import LikelihoodRatioTest, bootstrap_lrt
 from .inference.selection import Selection, select
@@ -63,6 +64,7 @@ __all__ = [
     "MultivariateT",
     "NegativeBinomial",
     "Normal",
+    "Optimum",
     "Pareto",
     "Poisson",
     "Positive",

@@ -49,8 +49,12 @@ class Data:
 
     @property
     def unit_scale(self) -> float:
-        """Tolerances shrink by this, so that tiny weights do not end a fit early."""
-        return min(self.total / self.n, 1.0)
+        return self.unit
+
+    @property
+    def n_obs(self) -> float:
+        """The number of observations; with sampling weights, the effective number."""
+        return self.total / self.unit
 
     def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:
         """Something computed from the rows, once for all the fits to them."""
@@ -129,6 +133,10 @@ class Data:
             sample = self.glimpse.values(columns)
             if self.form.fillers is not None:
                 sample = np.where(np.isnan(sample), self.form.fillers[list(columns), None], sample)
+            rare = np.flatnonzero(np.ptp(sample, axis=1) == 0) if self.glimpse.n < self.n else ()
+            for place in rare:  # a column may have other values than the glimpse shows
+                values = self.levels(columns[place]).values[: sample.shape[1] // 2]
+                sample[place, : len(values)] = values
             return Resolution(sample)
 
         return self.derived(("resolution", columns), measure)

@@ -10,6 +10,7 @@ from ..kernels import Array, to_host
 from .arrays import as_matrix, as_numbers, chunks
 from .tables import Table
 from .threads import all_threads, map_and_add
+from .weights import FREQUENCIES, Weighing
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class Form(NamedTuple):
     names: tuple[str, ...] | None = None
     levels: Mapping[int, Sequence[Any]] = {}  # of the columns that are text or categorical
     numbers: int | Array = 0  # what the caller knows the matrix's rows as: the first, or each
+    weighing: Weighing = FREQUENCIES
 
     @property
     def complete(self) -> bool:
@@ -138,7 +140,9 @@ def truncated(matrix: Array, form: Form, truncation: Any, rows: Array | None) ->
         )
     if (highs == low).any():  # a mass at the lower end was evidently recorded
         low = float(np.nextafter(low, -np.inf))
-    return ends.clip(low, high), Form(intervals=True, window=(low, high), names=form.names)
+    return ends.clip(low, high), Form(
+        intervals=True, window=(low, high), names=form.names, weighing=form.weighing
+    )
 
 
 def midpoints(ends: Array) -> Array:

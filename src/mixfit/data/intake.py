@@ -12,6 +12,7 @@ from .form import Intervals, as_labels, read, truncated
 from .libraries import is_dask, unwrapped
 from .rows import OnDevice, Rows
 from .tables import Table, read_table
+from .weights import SAMPLING
 
 Names = tuple[str, ...] | None
 
@@ -81,6 +82,8 @@ def _weighted(x: Table | Intervals, sample_weight: Any, first_row: int, keep: bo
         index = None if weights.all() else np.flatnonzero(weights)
         weights = weights if index is None else weights[index]
     matrix, form = read(x, index)
+    if weights is not None and (weights != np.floor(weights)).any():
+        form = form._replace(weighing=SAMPLING)
     return Rows(
         matrix, form._replace(numbers=first_row) if first_row else form, index, weights, keep=keep
     )

@@ -1,6 +1,6 @@
 """How finely a column is recorded, which says how narrow a real component can be.
 
-Both measures come from gaps between neighbouring values. So they follow the column's units,
+The measures come from gaps between neighbouring values. So they follow the column's units,
 ignore its origin, and do not grow with the distance between clusters.
 """
 
@@ -20,15 +20,35 @@ class Resolution:
         self._sorted = np.sort(sample)
         self.least: Array = self._sorted[:, 0]
         self.greatest: Array = self._sorted[:, -1]
+        self.median: Array = self._sorted[:, sample.shape[1] // 2]
         size = np.abs(self._sorted)
         gaps = self._sorted[:, 1:] - self._sorted[:, :-1]
         self._is_gap = gaps > _ROUNDING * size[:, 1:]
-        self.grid: Array = gaps.min(axis=1, where=self._is_gap, initial=np.inf)
-        """The smallest gap; infinite in a constant column."""
-        self.constant = self.grid == np.inf
-        finest = np.where(self.constant, 1e-150, 1e-4 * self.grid)
+        self._gaps = np.where(self._is_gap, gaps, np.inf)
+        self._least_gap = self._gaps.min(axis=1, initial=np.inf)
+        self.constant = self._least_gap == np.inf
+        finest = np.where(self.constant, 1e-150, 1e-4 * self._least_gap)
         self.tie: Array = finest + _ROUNDING / 2 * size.min(axis=1)
         """A spread this small can only come from tied values."""
+
+    @cached_property
+    def finest_step(self) -> Array:
+        """The smallest gap, which is no less than the step that values were rounded to."""
+        return np.where(self.constant, self.usual_step, self._least_gap)
+
+    @cached_property
+    def usual_step(self) -> Array:
+        """The median gap: the stretch that a tied value stands for."""
+        if self.constant.all():
+            return self._nominal
+        middles = self._is_gap.sum(axis=1, keepdims=True) // 2
+        medians = np.take_along_axis(np.sort(self._gaps), middles, axis=1)[:, 0]
+        return np.where(self.constant, self._nominal, medians)
+
+    @property
+    def _nominal(self) -> Array:
+        """For a constant column, which has no gaps to go by."""
+        return 1e-3 * np.where(self.least, np.abs(self.least), 1.0)
 
     @cached_property
     def spread(self) -> Array:
@@ -37,7 +57,7 @@ class Resolution:
     @cached_property
     def fine(self) -> Array:
         """A spread well below that of any cluster with 1% of the distinct values."""
-        fine = 1e-3 * np.where(self._sorted[:, 0], np.abs(self._sorted[:, 0]), 1.0)
+        fine = self._nominal
         for column in np.flatnonzero(~self.constant):
             values = self._sorted[column][np.r_[True, self._is_gap[column]]]
             reach = max(len(values) // 100, min(len(values) // 10, 4), 1)

@@ -51,7 +51,7 @@ class Rows(Data):
         if weights is None:
             super().__init__(n, d, form, float(n), 1.0)
         else:
-            unit = unit or float(weights.min(initial=np.inf))
+            unit = unit or form.weighing.unit(weights)
             super().__init__(n, d, form, float(weights.sum()), unit)
         self.x, self.index, self.weights, self.keep, self.offset = x, index, weights, keep, offset
         self.on_device = isinstance(x, DeviceArray)
@@ -109,6 +109,8 @@ class Rows(Data):
 
     def merged(self) -> Self:
         if self.n < _WORTH_MERGING or self.form.labels is not None or not is_native(self.x.dtype):
+            return self
+        if not self.form.weighing.even:  # a sum would no longer tell how many observations it has
             return self
         weights = np.empty(0) if self.weights is None else self.weights
         if self.index is not None:

@@ -8,15 +8,14 @@ from itertools import pairwise
 import numpy as np
 
 from ..kernels import Array
-from ..stacks.stack import Stack
-from .collapse import count_flaws
+from ..stacks.stack import LEAP_NANOSECONDS, PASS_NANOSECONDS, Stack
+from .collapse import flaws
 from .engine import Assignment, Engine, Pass
 from .extrapolation import Extrapolation
 from .stopping import StopReason, Tolerance, rounding
 
 _REDRAWS = 10
 _SLOWEST = 0.999
-_PASS_NANOSECONDS, _LEAP_NANOSECONDS = 5e4, 2.5e5  # rough overheads
 
 
 # From a pass to the next parameters, and in how many directions those have collapsed.
@@ -106,8 +105,7 @@ class Chain(Ascent):
     def advance(self, last: bool) -> None:
         super().advance(last)
         if self._best is None or (
-            self.current.loglik > self._best.loglik
-            and not count_flaws(self.current, np.zeros(1))[0]
+            self.current.loglik > self._best.loglik and not flaws(self.current, np.zeros(1))[0]
         ):
             self._best = self.current
 
@@ -167,8 +165,8 @@ class Accelerated(Ascent):
     @cached_property
     def _patience(self) -> float:
         layout = self.current.stack.layout
-        one_pass = layout.nanoseconds(self._engine.data.n) + _PASS_NANOSECONDS
-        return math.inf if layout.foreign else 3 * (1 + _LEAP_NANOSECONDS / one_pass)
+        one_pass = layout.nanoseconds(self._engine.data.n) + PASS_NANOSECONDS
+        return math.inf if layout.foreign else 3 * (1 + LEAP_NANOSECONDS / one_pass)
 
     def stop_reason(self) -> StopReason | None:
         if self._extrapolation is not None:

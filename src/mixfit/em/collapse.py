@@ -1,83 +1,50 @@
 """Recognising a fit that is not regular."""
 
 from collections.abc import Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from ..data import Block, Data, Rows
+from ..data import Block
 from ..kernels import Array
-from ..stacks.part import Part
 from ..stacks.slot import Slot
-from ..stacks.stack import Stack
-from ..stacks.tree import MixtureNode
-from .engine import Engine, Pass
-
-LOST = 1e6  # as a count of flaws: losing a component must never be a way to have fewer
+from .engine import Pass
 
 
-def count_flaws(at: Pass, collapsed: Array) -> Array:
-    """What ranks each start before its likelihood does; 0 if it is regular."""
-    flaws = collapsed.astype(float)
-    for slot, part, totals in _components(at):
-        rows = totals / at.engine.data.unit
-        if (tied := _on_ties_together(slot, part, at.engine.data)) is not None:
-            flaws += tied.any(axis=1).reshape(-1, len(flaws)).any(axis=0)
-        if rows.min() < 4 * slot.rows_needed + 0.5:
-            flaws += (
-                _thinly_held(slot, part, rows, at.engine.data).reshape(-1, len(flaws)).sum(axis=0)
-            )
+class Flaw(IntEnum):
+    """What is wrong with a fit's worst component, from the least harm to the most."""
+
+    NONE = 0
+    TIES = 1  # its spread has collapsed on rows that are tied or coplanar
+    SCANT = 2  # it holds too few rows to be estimated
+    WASTED = 3  # it holds none, or only outliers that its likes have the tails for
+
+
+def flaws(at: Pass, collapsed: Array) -> Array:
+    """Each start's `Flaw`, given in how many directions its spreads have collapsed."""
+    worst = np.where(collapsed > 0, Flaw.TIES, Flaw.NONE)
+    for slot in at.stack.layout.components:
+        rows = at.rows(slot)
+        if rows.min() < max(slot.rows_needed, 2):
             # A weight of 0 can be the optimum, unless a like component has rows to share.
-            empty = rows.reshape(-1, len(flaws)) < 0.5
-            free = np.array([[cells[0]._movable and not cells[0].fixed] for cells in slot.members])
-            flaws += LOST * (empty & free & ~empty.all(axis=0)).any(axis=0)
-    return flaws
+            empty = rows < 0.5
+            lost = empty & slot.free[:, None] & ~empty.all(axis=0)
+            scant = Flaw.WASTED if slot.family._heavy_tailed else Flaw.SCANT
+            worst = np.maximum(worst, scant * is_scant(slot, rows).any(axis=0))
+            worst = np.maximum(worst, Flaw.WASTED * lost.any(axis=0))
+    return worst
 
 
-def _components(at: Pass) -> Iterator[tuple[Slot, Part, Array]]:
-    for slot, part, statistics in zip(
-        at.stack.layout.slots, at.stack.parts, at.statistics, strict=True
-    ):
-        if slot.columns and slot.constraints.mixed:
-            yield slot, part, statistics[0][:, 0]
-
-
-def _thinly_held(slot: Slot, part: Part, rows: Array, data: Data) -> Array:
-    """Which copies hold some rows, but too few to estimate their spread from."""
-    thin = rows < slot.rows_needed - 0.5
-    if slot.pools_spread:  # then a large share is sound, on however few distinct rows
-        thin &= rows * data.unit < 0.2 * data.total / len(slot.members)
-    elif (narrowest := part._narrowest) is not None:
-        # A few rounded rows can lie nearly in a plane by chance, far closer than rounding allows.
-        flat = (narrowest < data.resolution(slot.columns).grid / 10).any(axis=1)
-        thin |= flat & (rows < 4 * slot.rows_needed) & ~data.resolution(slot.columns).constant.any()
-    return np.asarray(
-        thin & (rows > 0.5) & slot.estimates_spread.repeat(len(rows) // len(slot.members))
-    )
-
-
-def _on_ties_together(slot: Slot, part: Part, data: Data) -> Array | None:
-    """`(M, columns)`: where components that pool their spread sit on a rounded column's values.
-
-    One of them that straddles two values keeps the spread above 0, but it is a collapse.
-    """
-    if not (slot.pools_spread and slot.estimates_spread.any()) or data.form.intervals:
-        return None
-    resolution, narrowest = data.resolution(slot.columns), part._narrowest
-    return (
-        None
-        if narrowest is None
-        else narrowest < np.minimum(0.4 * resolution.grid, resolution.spread / 2)
-    )
+def is_scant(slot: Slot, rows: Array) -> Array:
+    """Which of `(members, starts)` hold a single row, or too few for a spread of their own."""
+    needed = np.where(slot.owns_spread, slot.rows_needed, min(slot.rows_needed, 2))
+    return np.asarray((rows > 0.5) & (rows < needed[:, None] - 0.5) & slot.movable[:, None])
 
 
 def has_empty_component(at: Pass) -> bool:
     """Whether a component that could have moved to some rows holds none."""
-    return any(
-        slot.members[member][0]._movable
-        for slot, _, totals in _components(at)
-        for member in np.flatnonzero(totals < at.engine.data.unit / 2).tolist()
-    )
+    return any((at.rows(slot)[slot.movable] < 0.5).any() for slot in at.stack.layout.components)
 
 
 def has_near_twins(at: Pass) -> bool:
@@ -108,34 +75,10 @@ class Collapse(NamedTuple):
 
 
 def collapses(at: Pass) -> Iterator[Collapse]:
-    """The collapsed components of a single fit."""
-    data, steps = at.engine.data, at.update().steps
-    for slot, part, statistics, step in zip(
-        at.stack.layout.slots, at.stack.parts, at.statistics, steps, strict=True
-    ):
-        rows = statistics[0][:, 0] / data.unit
-        narrow = np.zeros((len(rows), 1)) if step.collapsed is None else step.collapsed
-        if not narrow.any() and (tied := _on_ties_together(slot, part, data)) is not None:
-            narrow = tied
-        thin = slot.constraints.mixed and _thinly_held(slot, part, rows, data)
-        for member in np.flatnonzero(thin | narrow.any(axis=1)).tolist():
-            yield Collapse(slot, member, rows[member], narrow[member])
-
-
-def isolates_points(data: Rows, collapsed: Stack, regular: Stack) -> bool:
-    """Whether a collapsed fit sets aside a few points, and then explains all the rest far better.
-
-    If so, the other fit is regular only in form: it stretches a component over a gross outlier
-    or a distant block of identical rows. The collapse itself earns nothing in this comparison.
-    """
-    root, engine = collapsed.layout.root, Engine(data, threads=1)
-    if not isinstance(root, MixtureNode) or data.form.window is not None:
-        return False
-    components = list({c.slot.paths[c.member][0] for c in collapses(Pass(engine, collapsed))})
-    log_density, visit = collapsed.evaluate(data.whole)
-    aside = root.responsibilities(visit)[components, 0, : data.n].sum(axis=0) > 0.5
-    most = len(components) * data.d
-    if not aside.any() or data.take(np.flatnonzero(aside)).count_distinct(most + 1) > most:
-        return False
-    gains = (log_density - regular.evaluate(data.whole)[0])[0, : data.n] * data.row_weights()
-    return bool(gains[~aside].sum() > data.total * (0.02 + 20 / data.n))
+    """The components of a single fit at which the likelihood has no bound."""
+    for slot, step in zip(at.stack.layout.slots, at.update().steps, strict=True):
+        rows = at.rows(slot)
+        narrow = np.zeros(rows.shape) if step.collapsed is None else step.collapsed
+        scant = slot.constraints.mixed and is_scant(slot, rows)[:, 0] & slot.owns_spread
+        for member in np.flatnonzero(scant | narrow.any(axis=1)).tolist():
+            yield Collapse(slot, member, rows[member, 0], narrow[member])

@@ -11,8 +11,9 @@ from ..data import Block, Data
 from ..data.rows import window_of
 from ..data.summaries import Lowest
 from ..data.threads import Crew
-from ..kernels import Array, lowest, weighted_sums
+from ..kernels import Array, lowest, row_sums, weighted_sums
 from ..numerics import cached
+from ..stacks.slot import Slot
 from ..stacks.stack import Stack
 from ..stacks.step import Rules, Step
 from ..stacks.tree import Split, Visit
@@ -84,7 +85,7 @@ class Pass:
         self, engine: Engine, stack: Stack, assignment: Assignment | None = None, last: bool = False
     ) -> None:
         """No update is to follow the `last` pass, so it takes statistics only if asked later."""
-        self.engine, self.stack, self._assignment = engine, stack, assignment
+        self.engine, self.stack, self.assignment = engine, stack, assignment
         size = engine.data.n * stack.layout.width * stack.n_starts
         self._keep = stack.layout.revisits and engine.data.in_memory and size <= _KEPT_WEIGHTS
         self._kept: dict[Block, Visit] = {}
@@ -105,7 +106,7 @@ class Pass:
         return self.stack.expect(block, self.engine.weights(block), None)[:2]
 
     def _expect(self, block: Block) -> tuple[Array, Array, Visit]:
-        assignment, slots = self._assignment, self.stack.layout.slots
+        assignment, slots = self.assignment, self.stack.layout.slots
         loglik, certainty, visit = self.stack.expect(
             block, self.engine.weights(block), assignment and assignment.split
         )
@@ -131,11 +132,42 @@ class Pass:
             self._kept[block] = visit
         return loglik, certainty, self._statistics(visit)
 
+    def visit(self, block: Block) -> Visit:
+        """A block with this pass's row weights, for a further pass."""
+        return self._kept.get(block) or self._expect(block)[2]
+
+    def rows(self, slot: Slot) -> Array:
+        """How many observations each of a slot's `(members, starts)` rests on, in effect."""
+        totals: Array = self.statistics[slot.index][0].reshape(-1, self.stack.n_starts)
+        return totals / self.units(slot)
+
+    def units(self, slot: Slot) -> Array:
+        """The mean weight of those observations."""
+        data, shape = self.engine.data, (len(slot.members), self.stack.n_starts)
+        if data.form.weighing.even or not slot.columns:
+            return np.full(shape, data.unit)
+        totals, weighted = self._weighted_units[slot.index]
+        return np.where(weighted > 0, weighted / totals, data.unit).reshape(shape)
+
+    @cached
+    def _weighted_units(self) -> tuple[tuple[Array, Array], ...]:
+        weighing, slots = self.engine.data.form.weighing, self.stack.layout.slots
+
+        def sums(block: Block) -> tuple[tuple[Array, ...], ...]:
+            units, weights = weighing.units(block.weights), self.visit(block).weights
+            return tuple(
+                (row_sums(own), weighted_sums(own, units)) if slot.columns else ()
+                for slot, own in zip(slots, weights, strict=True)
+            )
+
+        found: tuple[tuple[Array, Array], ...] = self.engine.map(sums, self.stack, "units")
+        return found
+
     def revisit(self, index: int, function: Callable[[Any, Array, Any], Any]) -> Any:
         """A further pass for one slot, with the same row weights."""
 
         def apply(block: Block) -> Any:
-            visit = self._kept.get(block) or self._expect(block)[2]
+            visit = self.visit(block)
             return function(visit.features[index], visit.weights[index], visit.memos[index])
 
         return self.engine.map(apply, self.stack, kind=index)

@@ -25,8 +25,6 @@ class Extrapolation:
         self._engine, self._tolerance = first.engine, tolerance
         layout, n_starts = first.stack.layout, first.stack.n_starts
         self._chart, self._rules = Chart(layout), self._engine.rules._replace(bold=True)
-        # A leap may break a floor or a curved constraint; an EM step from there restores it.
-        self._restore = self._rules.floored or layout.curved
         update = first.update(self._rules)
         self.latest = first  # the last pass in which every start improved
         self.stack, self.loglik = first.stack, first.loglik
@@ -64,7 +62,8 @@ class Extrapolation:
         if not self._leaping.any():
             return self._image
         leap = self._chart.decode(self._here[:, 0] + self._leap(), self._image)
-        if self._restore:
+        # A leap may break a floor or a curved constraint; an EM step from there restores it.
+        if self.stack.layout.curved or self.collapsed.any():
             leap = Pass(self._engine, leap).update(self._rules).stack
         return leap.choose(self._leaping, self._image)
 

@@ -1,6 +1,7 @@
 """The EM loop."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ class Run(NamedTuple):
         return float(self.best.loglik[0])
 
 
-def climb(ascent: Ascent, maxiter: int, observe: Observer) -> Run:
+def climb(ascent: Ascent, maxiter: int, observe: Observer, deadline: float) -> Run:
     """Iterate from one start. Raises `FitError` if its likelihood is not finite."""
     history: list[float] = []
     _checked_loglik(ascent.current)
@@ -36,6 +37,8 @@ def climb(ascent: Ascent, maxiter: int, observe: Observer) -> Run:
             return Run(ascent.best, history, StopReason.CALLBACK)
         if reason := ascent.stop_reason():
             return Run(ascent.best, history, reason)
+        if time.monotonic() > deadline:
+            return Run(ascent.best, history, StopReason.MAX_TIME)
     return Run(ascent.best, history, StopReason.MAXITER)
 
 

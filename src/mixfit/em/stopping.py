@@ -1,5 +1,6 @@
 """When, and why, a run stops."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -7,11 +8,20 @@ from typing import Any, NamedTuple
 MAXITER, ATOL = 1000, 1e-3  # the defaults
 
 
+def default_atol(n_parameters: float) -> float:
+    """The more parameters share the gain that is left, the less each has to move for it.
+
+    From 100 of them the tolerance grows, up to what half of each one's error is worth.
+    """
+    return max(ATOL, min(ATOL * (n_parameters / 100) ** 3, n_parameters / 10))
+
+
 class StopReason(StrEnum):
     """Why a run ended."""
 
     CONVERGED = "converged"
     MAXITER = "maxiter"
+    MAX_TIME = "max_time"
     CALLBACK = "callback"
     DECREASED = "decreased"  # it came to rest below a likelihood that it had reached before
     COLLAPSED = "collapsed"
@@ -43,6 +53,10 @@ class Start:
     stop_reason: StopReason
     degenerate: bool = False
     error: str | None = None
+
+    @classmethod
+    def failure(cls, reason: object) -> "Start":
+        return cls(-math.inf, 0, StopReason.FAILED, error=str(reason))
 
     @property
     def failed(self) -> bool:

@@ -1,38 +1,72 @@
 """What has collapsed in a fit, why, and what would help."""
 
-from ..data import Data
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..data import Block
 from ..em.collapse import Collapse, collapses
 from ..em.engine import Pass
+from ..kernels import Array, to_host
+
+_MOST_LISTED = 5
 
 
 def diagnose(at: Pass) -> list[str]:
     names_by_cause: dict[str, list[str]] = {}
     for collapse in collapses(at):
-        cause = _cause(collapse, at.engine.data)
-        names_by_cause.setdefault(cause, []).append(collapse.slot.describe(collapse.member))
-    return [f"{_listed(names)}: {cause}" for cause, names in names_by_cause.items()]
+        names = names_by_cause.setdefault(_cause(collapse, at), [])
+        names.append(collapse.slot.describe(collapse.member))
+        if len(names_by_cause) == _MOST_LISTED:
+            break
+    return [f"{listed(names)}: {cause}" for cause, names in names_by_cause.items()]
 
 
-def _cause(collapse: Collapse, data: Data) -> str:
-    slot, _, rows, narrow = collapse
+def _cause(collapse: Collapse, at: Pass) -> str:
+    (slot, member, rows, narrow), data = collapse, at.engine.data
     columns = [column for column, part in zip(slot.columns, narrow, strict=False) if part > 1e-3]
-    names = _listed([*map(data.form.name, columns)])
-    width, held = len(slot.columns), f"it rests on {rows:.0f} row(s)"
-    if data.total / data.unit < width + len(slot.members):
-        return f"{held}. Use more rows" + ", fewer columns, or covariance='diag'" * (width > 1)
-    if constant := [
-        data.form.name(column) for column in columns if len(data.levels(column)[0]) == 1
-    ]:
-        return f"column {_listed(constant)} is constant. Drop it, or give it a Dirac factor"
+    names, held = listed(map(data.form.name, columns)), f"it rests on {rows:.0f} row(s)"
+    if data.n_obs < len(slot.columns) + len(slot.members):
+        others = ", fewer columns, or covariance='diag'" if len(slot.columns) > 1 else ""
+        return f"{held}. Use more rows{others}"
+    if constant := [column for column in columns if len(data.levels(column).values) == 1]:
+        return f"column {listed(map(data.form.name, constant))} is constant. Drop it"
     if rows < slot.rows_needed - 0.5 or not columns:
         return f"{held}. Drop them if outliers, or use t components, or fewer components"
     if len(columns) > round(float(narrow.sum())):
         return f"columns {names} are collinear. Drop one, or use covariance='diag'"
-    return (
-        f"its rows are tied, with identical values in column {names}. "
-        "Give that value a Dirac component, or fit fewer components"
-    )
+    tied = f"its rows are tied, with identical values in column {names}"
+    if not slot.owns_spread[member] or slot.constraints.covariance not in ("VVV", "VVI"):
+        return f"{tied}. Fit fewer components"
+    return f"{tied}. Replace it by {_with_masses(_typical_row(collapse, at), columns)}"
 
 
-def _listed(items: list[str]) -> str:
-    return ", ".join(map(str, items[:5])) + f" and {len(items) - 5} more" * (len(items) > 5)
+def _typical_row(collapse: Collapse, at: Pass) -> Array:
+    """The row that is likeliest under a component."""
+    slot, member = collapse.slot, collapse.member
+
+    def likeliest(block: Block) -> list[tuple[float, Array]]:
+        visit = at.visit(block)
+        weights, log_density = visit.weights[slot.index], np.empty_like(visit.weights[slot.index])
+        slot.reading.log_density(visit.parts[slot.index], visit.features[slot.index], log_density)
+        own = to_host(np.where(weights > 0, log_density, -np.inf)[member])
+        return [(own.max(), block.copy_out(np.array([own.argmax()]))[0][0])]
+
+    return np.asarray(max(at.engine.map(likeliest, at.stack), key=lambda pair: pair[0])[1])
+
+
+def _with_masses(row: Array, columns: list[int]) -> str:
+    """The code for a component that has a row's values in some columns."""
+    masses = {j: f"mf.Dirac({float(row[j])!r})".replace(".0)", ")") for j in columns}
+    if len(row) == 1:
+        return masses[0]
+    if len(row) <= _MOST_LISTED:
+        return f"mf.Product([{', '.join(masses.get(j, 'mf.Normal()') for j in range(len(row)))}])"
+    pairs = ", ".join(f"{j}: {mass}" for j, mass in masses.items())
+    return f"mf.Product([{{{pairs}}}.get(j, mf.Normal()) for j in range({len(row)})])"
+
+
+def listed(items: Iterable[str]) -> str:
+    shown = list(items)
+    rest = f" and {len(shown) - _MOST_LISTED} more" if len(shown) > _MOST_LISTED else ""
+    return ", ".join(shown[:_MOST_LISTED]) + rest

@@ -1,27 +1,27 @@
 """`fit`: check the call, solve each model, and report the best."""
 
 import math
-import warnings
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ..arguments import Seed, as_count
+from ..arguments import Seed, as_count, as_deadline
 from ..data import Data, as_threads, data_to_fit
 from ..distributions.base import Distribution
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
 from ..em.engine import Pass
 from ..em.methods import AcceleratedEM, Method
-from ..em.stopping import ATOL, MAXITER, StopReason, Tolerance
-from ..errors import ConvergenceWarning, DegenerateFitWarning, FitError
+from ..em.stopping import MAXITER, Start
+from ..errors import FitError
 from ..numerics import numerics
+from ..search.evidence import merits
 from .preparation import prepare, require_room
 from .progress import BARS, Progress, check_display
-from .result import FitResult, report
-from .solver import Outcome, Settings, Solver
+from .result import FitResult, report, warn_about
+from .solver import Settings, Solution, solve
 
 Callback = Callable[[int, Any, float], object]
 
@@ -33,9 +33,10 @@ def fit(
     *,
     method: Method | None = None,
     maxiter: int = MAXITER,
-    atol: float | None = ATOL,
+    atol: float | Literal["auto"] | None = "auto",
     rtol: float | None = None,
     n_starts: int | None = None,
+    max_time: float | None = None,
     rng: Seed = 0,
     display: str = "auto",
     callback: Callback | None = None,
@@ -76,6 +77,7 @@ def fit(
     truncation
         `(low, high)`, outside which no row was recorded. The fit describes the whole population.
     """
+    deadline = as_deadline(max_time)
     models = [adopt(m) for m in model] if isinstance(model, list | tuple) else [adopt(model)]
     method = AcceleratedEM() if method is None else method
     _check_options(models, method, display, callback)
@@ -87,8 +89,6 @@ def fit(
     if not method._rules.ridge:  # under which components can share a row
         for each in models:
             require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
-    scale = data.unit_scale if method._thorough else 1.0
-    tolerance = Tolerance(_as_tolerance(atol, "atol") * scale, _as_tolerance(rtol, "rtol"))
 
     with Progress(display == "auto", "mixfit", "it") as progress, numerics():
 
@@ -105,39 +105,44 @@ def fit(
         settings = Settings(
             np.random.default_rng(rng),
             as_threads(threads),
-            tolerance,
+            None if isinstance(atol, str) and atol == "auto" else _as_tolerance(atol, "atol"),
+            _as_tolerance(rtol, "rtol"),
             method,
             as_count(maxiter, "maxiter", 0),
             None if n_starts is None else as_count(n_starts, "n_starts", 1),
+            deadline,
             observe,
             tick,
             replay=True,
         )
-        result, causes = _best_of(models, data, settings)
+        result, causes = report(_best_of(models, data, settings))
     if display in ("iter", "final"):
         print(f"{result.outcome}: loglik = {result.loglik:.6f}")
-    _warn(result, causes)
+    warn_about(result, causes)
     return result
 
 
-def _best_of(
-    models: list[Distribution], data: Data, settings: Settings
-) -> tuple[FitResult, list[str]]:
-    solvers: list[Solver] = []
-    solved: list[tuple[Outcome, Distribution]] = []
+def _best_of(models: list[Distribution], data: Data, settings: Settings) -> Solution:
+    if len(models) == 1:
+        return solve(models[0], data, settings)
+    solutions: list[Solution] = []
+    starts: list[Start] = []
     for model in models:
-        solvers.append(Solver(model, data, settings))
-        if (outcome := solvers[-1].solve()) is not None:
-            solved.append((outcome, model))
-            if outcome.interrupted:
-                break
-    if not solved:
-        error = solvers[0].failure
-        if len(solvers) == 1:
-            raise error
-        raise FitError(f"all {len(solvers)} starts failed. The first: {error}") from error
-    outcome, model = max(solved, key=lambda pair: pair[0].merit)
-    return report(model, outcome, [record for solver in solvers for record in solver.records])
+        try:
+            solutions.append(solve(model, data, settings))
+        except FitError as error:
+            starts.append(Start.failure(error))
+            continue
+        starts += solutions[-1].starts
+        if solutions[-1].outcome.interrupted:
+            break
+    if not solutions:
+        raise FitError(f"all {len(models)} starts failed. The first: {starts[0].error}")
+    if len({solution.model._kind for solution in solutions}) == 1:
+        best = solutions[merits([s.outcome.verdict for s in solutions], data.unit).argmax()]
+    else:  # evidence compares only the maxima of one model
+        best = max(solutions, key=lambda s: (-s.outcome.flaw, s.outcome.run.loglik))
+    return best._replace(starts=starts)
 
 
 def _check_options(models: list[Distribution], method: Any, display: Any, callback: Any) -> None:
@@ -158,15 +163,3 @@ def _as_tolerance(value: Any, name: str) -> float:
     if not 0 <= (tolerance := float(value or 0)) < math.inf:
         raise ValueError(f"{name} must be finite and at least 0, not {value}")
     return tolerance
-
-
-def _warn(result: FitResult, causes: list[str]) -> None:
-    if causes:
-        message = f"the data admit no regular fit, and this one has collapsed. {'. '.join(causes)}."
-        warnings.warn(message, DegenerateFitWarning, stacklevel=3)
-    if result.stop_reason is StopReason.MAXITER:
-        message = f"the fit did not converge in {result.n_iter} iterations; raise maxiter"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
-    if result.stop_reason is StopReason.DECREASED:
-        message = "the log-likelihood decreased, so the fit has not converged; check each m_step"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -2,22 +2,31 @@
 
 import importlib
 import math
+import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ..distributions.base import Distribution
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text, tabulate
 from ..em.engine import Pass
 from ..em.stopping import Start, StopReason
+from ..errors import ConvergenceWarning, DegenerateFitWarning
 from ..kernels import Array
 from ..stacks.stack import Layout
 from .diagnosis import diagnose
-from .solver import Outcome
+from .optima import Optimum, model_at, optima
+from .solver import Solution
+
+_UNFINISHED = {
+    StopReason.MAXITER: "the fit did not converge in {} iterations; raise maxiter",
+    StopReason.MAX_TIME: "the time ran out before the fit converged; raise max_time",
+    StopReason.DECREASED: "the log-likelihood decreased, so the fit is unsound; check each m_step",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -35,9 +44,11 @@ class FitResult:
     n_passes
         The passes over the data that the winning start took.
     degenerate
-        Whether a component collapsed because the data admit no regular fit.
+        Whether a component has collapsed, because no regular fit does as well.
     starts
         The outcome of each start.
+    optima
+        The distinct maxima that were found, the chosen one first.
     n_obs
         The sum of the sample weights.
     """
@@ -49,7 +60,9 @@ class FitResult:
     stop_reason: StopReason
     degenerate: bool
     starts: tuple[Start, ...]
+    optima: tuple[Optimum, ...]
     n_obs: float
+    _credit: float  # what criteria count: `loglik`, less what it owes to a collapse
     _log_certainty: float
     _labels: Array | None
     _truncation: tuple[float, float] | None
@@ -69,12 +82,12 @@ class FitResult:
     @property
     def aic(self) -> float:
         """-2 loglik + 2 p. Lower is better."""
-        return -2 * self.loglik + 2 * self.n_parameters
+        return -2 * self._credit + 2 * self.n_parameters
 
     @property
     def bic(self) -> float:
         """-2 loglik + p ln n. Lower is better."""
-        return -2 * self.loglik + self.n_parameters * math.log(self.n_obs)
+        return -2 * self._credit + self.n_parameters * math.log(self.n_obs)
 
     @property
     def icl(self) -> float:
@@ -99,7 +112,16 @@ class FitResult:
             shared = f"; shared {', '.join(self.model.shared)}" * bool(self.model.shared)
             covariance = f"; covariance {self.model.covariance}" * bool(self.model.covariance)
             text = f"Mixture of {len(self.model.weights)}{covariance}{shared}\n{text}"
-        return text
+        return "\n".join([text, *self._search_notes()])
+
+    def _search_notes(self) -> Iterator[str]:
+        chosen, *others = self.optima
+        if (tried := len(self.starts)) > 1:
+            reached = f"{chosen.n_starts} of {tried} starts reached this maximum"
+            doubt = f", so a better one may exist: try n_starts={10 * tried}"
+            yield reached + doubt if chosen.n_starts == 1 else reached
+        if higher := sum(other.loglik > chosen.loglik for other in others):
+            yield f"{higher} higher one(s) were passed over as spurious; see `optima`"
 
     def summary(self) -> str:
         """The fit as text: how it ended, its criteria, and a table of its parameters."""
@@ -113,16 +135,12 @@ class FitResult:
         return importlib.import_module("mixfit.plot").fit(self, x, sample_weight, ax=ax)
 
 
-def report(
-    specified: Distribution, outcome: Outcome, starts: list[Start]
-) -> tuple[FitResult, list[str]]:
+def report(solution: Solution) -> tuple[FitResult, list[str]]:
     """The result, and the causes of any collapse."""
+    outcome = solution.outcome
     run, engine = outcome.run, outcome.run.best.engine
-    model, form = run.best.stack.model(), engine.data.form
-    model = specified._ordered(model) if form.labels is None else model
-    causes = (
-        diagnose(Pass(engine, Layout(model, engine.data.d, form).given)) if outcome.flaws else []
-    )
+    model, data = model_at(run.best.stack, solution.model), engine.data
+    causes = diagnose(Pass(engine, Layout(model, data.d, data.form).given)) if outcome.flaw else []
     result = FitResult(
         release(model),
         run.loglik,
@@ -130,10 +148,22 @@ def report(
         outcome.n_passes,
         run.stop_reason,
         bool(causes),
-        tuple(starts),
-        engine.data.total,
+        tuple(solution.starts),
+        optima(solution, model),
+        data.total,
+        float(outcome.verdict.credit) if causes else run.loglik,
         float(run.best.log_certainty[0]),
-        form.labels,
-        form.window,
+        data.form.labels,
+        data.form.window,
     )
     return result, causes
+
+
+def warn_about(result: FitResult, causes: list[str]) -> None:
+    """To the caller of the function that calls this."""
+    if causes:
+        message = f"the fit has collapsed, and no regular one does as well. {'. '.join(causes)}."
+        warnings.warn(message, DegenerateFitWarning, stacklevel=3)
+    if result.stop_reason in _UNFINISHED:
+        message = _UNFINISHED[result.stop_reason].format(result.n_iter)
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

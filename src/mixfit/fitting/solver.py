@@ -1,45 +1,64 @@
-"""From one model to its best run: the given start, a search if need be, then floors."""
+"""From one model to its best run: the given start, a search if need be, and the winner's climb."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data import Data
 from ..distributions.base import Distribution
-from ..em.collapse import LOST, count_flaws, has_empty_component, has_near_twins
-from ..em.engine import Engine
+from ..em.collapse import Flaw, flaws, has_empty_component, has_near_twins
+from ..em.engine import Engine, Pass
 from ..em.failure import explain_failure
 from ..em.loop import Observer, Run, climb
 from ..em.methods import AcceleratedEM, Method
-from ..em.stopping import MAXITER, Start, StopReason, Tolerance
+from ..em.stopping import MAXITER, Start, StopReason, Tolerance, default_atol
 from ..errors import FitError
+from ..search.arena import Arena, Meter
+from ..search.evidence import Verdict, judge
 from ..search.lone import lone_start
-from ..search.race import Candidate
-from ..search.search import Search
-from ..stacks.stack import Stack
+from ..search.maxima import Maximum, ranked
+from ..search.search import Findings, Plan, carried, search
+from ..search.starts import fresh
+from ..stacks.stack import Layout, Stack
+from ..stacks.step import Rules
 
-_SAME_OPTIMUM = 0.005  # in log-likelihood
+_SEARCH_SHARE = 0.7  # of the time that is left; the rest is for the winner's climb
+_REPLAYED = 1e6  # nanoseconds an iteration, up to which climbing twice is not felt
+_FALLBACKS = 3  # maxima that are climbed, if the better ones prove flawed
 
 
 @dataclass(frozen=True)
 class Settings:
     rng: np.random.Generator
     threads: int
-    tolerance: Tolerance
+    atol: float | None = None  # None for the default
+    rtol: float = 0.0
     method: Method = field(default_factory=AcceleratedEM)
     maxiter: int = MAXITER
     n_starts: int | None = None
+    deadline: float = math.inf  # by `time.monotonic`
     observe: Observer = lambda iteration, current: False
     tick: Callable[[float], None] = lambda loglik: None
     replay: bool = False  # whether a search's winner climbs again from its origin, for the history
 
+    def tolerance(self, layout: Layout, data: Data) -> Tolerance:
+        if not self.method._thorough:
+            return Tolerance(default_atol(0) if self.atol is None else self.atol, self.rtol)
+        atol = default_atol(layout.size) if self.atol is None else self.atol
+        return Tolerance(atol * data.unit, self.rtol)
 
-class Outcome(NamedTuple):
+
+@dataclass(frozen=True)
+class Outcome:
+    """A run by the user's method, on all the rows."""
+
     run: Run
-    flaws: float  # as `count_flaws`; infinite if a collapse broke the run off
+    flaw: Flaw
     n_passes: int
 
     @property
@@ -47,140 +66,158 @@ class Outcome(NamedTuple):
         return self.run.stop_reason is StopReason.CALLBACK
 
     @property
-    def merit(self) -> tuple[float, float]:
-        """A collapsed fit never beats a regular one, whatever its likelihood."""
-        return -self.flaws, self.run.loglik
-
-    @property
     def record(self) -> Start:
-        return Start(self.run.loglik, len(self.run.history), self.run.stop_reason, self.flaws > 0)
+        return Start(self.run.loglik, len(self.run.history), self.run.stop_reason, self.flaw > 0)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        at = self.run.best
+        at = at if at.assignment is None else Pass(at.engine, at.stack)
+        return judge(at, at.update()).of(0)
+
+    def as_maximum(self, starts: frozenset[int]) -> Maximum:
+        return Maximum(self.run.best.stack, None, self.verdict, starts)
 
 
-class Solver:
-    """Only if every run ends in a collapse are spreads held at a floor, in a second attempt."""
+class Solution(NamedTuple):
+    model: Distribution  # as it was specified
+    outcome: Outcome
+    starts: list[Start]
+    findings: Findings | None = None  # if there was a search; the outcome's maximum is the first
 
-    def __init__(self, model: Distribution, data: Data, settings: Settings) -> None:
-        self.model, self._data, self._settings = model, data, settings
-        bound = model._bound(data, range(data.d), 0)._named(model.columns or data.form.names)
-        self._layout = bound._layout_for(data)
-        self.records: list[Start] = []
-        self._error: FitError | None = None
 
-    @property
-    def failure(self) -> FitError:
-        """Why there was no outcome."""
-        return self._error or FitError("every start collapsed; fit fewer components")
+def solve(
+    model: Distribution,
+    data: Data,
+    settings: Settings,
+    neighbours: Sequence[Stack] | None = None,
+    thorough: bool = True,
+) -> Solution:
+    """Given `neighbours`, the fits of like models, the model's own free values are ignored."""
+    bound = model._bound(data, range(data.d), 0)._named(model.columns or data.form.names)
+    layout, own, now = bound._layout_for(data), settings.method._rules, time.monotonic()
+    meter = Meter(now + _SEARCH_SHARE * (settings.deadline - now), settings.tick)
+    rules, keep_given = Rules(ridge=own.ridge, whole_weights=own.sparing), not model._complete
+    keep_given &= neighbours is None
+    arena = Arena(layout, data, data, rules, keep_given, settings.threads, settings.rng, meter)
+    if not layout.mixtures:
+        return _without_search(model, arena, settings)
+    if neighbours is not None or not model._complete:
+        plan = Plan(settings.n_starts, neighbours or (), thorough)
+        return _concluded(model, settings, search(arena, plan))
+    return _from_given(model, arena, settings)
 
-    def solve(self) -> Outcome | None:
-        """The best outcome; or None, with the reason in `failure`."""
-        return self._with_floors_if_needed(self._attempt)
 
-    def solve_near(self, neighbours: Sequence[Stack], thorough: bool) -> Outcome | None:
-        """The same from the fits of like models, with the model's own free values ignored."""
-        return self._with_floors_if_needed(
-            lambda floored: self._search(lambda s: s.run_near(neighbours, thorough), floored, False)
-        )
-
-    def _with_floors_if_needed(self, attempt: Callable[[bool], list[Outcome]]) -> Outcome | None:
-        outcomes = attempt(False)
-        settled = any(
-            o.interrupted or not o.flaws or o.run.best.engine.rules.floored for o in outcomes
-        )
-        if not settled and (outcomes or self._error is None):
-            outcomes += attempt(True)
-        return max(outcomes, key=lambda outcome: (outcome.interrupted, outcome.merit), default=None)
-
-    def _attempt(self, floored: bool) -> list[Outcome]:
-        layout, complete, n_starts = self._layout, self.model._complete, self._settings.n_starts
-        given = self._run_and_record(layout.given, floored) if complete else None
-        if given is None and not layout.mixtures:  # the data lead to its one optimum
-            start = lone_start(layout, self._engine(floored), not complete, self._settings.rng)
-            given = self._run_and_record(start, floored)
-        outcomes = [] if given is None else [given]
-        if not layout.mixtures or (given and given.interrupted):
-            return outcomes
-        if not complete:
-            return self._search(lambda search: search.run(n_starts, None), floored, keep_given=True)
-        further = n_starts - 1 if n_starts else 0
-        broken = given.run.best.stack if given and self._needs_repair(given, floored) else None
-        if broken or further:
-            found = self._search(lambda search: search.run(further or None, broken), floored, False)
-        elif given and layout.free_ends and self._settings.method._thorough:
-            found = self._search(lambda search: search.refine(given.run.best.stack), floored, False)
-        else:
-            return outcomes
-        return outcomes + [o for o in found if not (given and self._matches(given, *o.merit))]
-
-    def _needs_repair(self, given: Outcome, floored: bool) -> bool:
-        if given.flaws >= (LOST if floored else 1):
-            return True
-        if given.run.stop_reason is not StopReason.CONVERGED:
-            return False
-        suspect = self._settings.method._thorough or self.model._has_twins
-        return has_empty_component(given.run.best) or (suspect and has_near_twins(given.run.best))
-
-    def _matches(self, outcome: Outcome, soundness: float, loglik: float) -> bool:
-        return outcome.merit >= (soundness, loglik - _SAME_OPTIMUM * self._data.unit_scale)
-
-    def _engine(self, floored: bool) -> Engine:
-        rules = self._settings.method._rules._replace(floored=floored)
-        return Engine(self._data, self._settings.threads, rules)
-
-    def _run(self, start: Stack, floored: bool) -> Outcome | None:
-        settings, engine = self._settings, self._engine(floored)
+def _without_search(model: Distribution, arena: Arena, settings: Settings) -> Solution:
+    """The data lead to its one optimum, even if the given values cannot."""
+    starts: list[Start] = []
+    if model._complete:
         try:
-            ascent = settings.method._begin(engine, start, settings.tolerance, settings.rng)
-            run = climb(ascent, settings.maxiter, settings.observe)
+            outcome = _finish(arena, settings, arena.layout.given)
+            return Solution(model, outcome, [outcome.record])
         except FitError as error:
-            self._error = error
-            return None
-        flaws = math.inf if run.stop_reason is StopReason.COLLAPSED else ascent.collapsed[0]
-        if run.stop_reason is StopReason.CONVERGED:
-            flaws = count_flaws(run.best, ascent.collapsed)[0]
-        return Outcome(run, float(flaws), engine.n_passes)
+            starts.append(Start.failure(error))
+    outcome = _finish(arena, settings, lone_start(arena))
+    return Solution(model, outcome, [*starts, outcome.record])
 
-    def _run_and_record(self, start: Stack, floored: bool) -> Outcome | None:
-        outcome = self._run(start, floored)
-        self.records.append(self._failed_start() if outcome is None else outcome.record)
-        return outcome
 
-    def _failed_start(self) -> Start:
-        return Start(-math.inf, 0, StopReason.FAILED, error=str(self._error))
+def _from_given(model: Distribution, arena: Arena, settings: Settings) -> Solution:
+    """A search runs only if more starts are asked for, or this one breaks."""
+    further = settings.n_starts - 1 if settings.n_starts else 0
+    try:
+        given = _run(arena, settings, arena.layout.given, floored=False)
+    except FitError as error:
+        if not further:
+            raise
+        found = _concluded(model, settings, search(arena, Plan(further)))
+        return found._replace(starts=[Start.failure(error), *found.starts])
+    alone = Solution(model, given, [given.record])
+    if given.interrupted:
+        return alone
+    if further or _needs_repair(model, given, settings.method):
+        plan = Plan(settings.n_starts if further else None, [given.run.best.stack])
+        found = _concluded(model, settings, search(arena, plan))
+    elif moved := _with_ends_moved(arena, given, settings.method):
+        found = _concluded(model, settings, Findings(arena, moved, list(alone.starts)))
+    else:
+        return alone
+    if given.run.stop_reason is StopReason.COLLAPSED:
+        given = _run(arena, settings, arena.layout.given, floored=True)
+    starts = [given.record, *found.starts[1:]]  # the search's first start is this one's end
+    pair = [each.as_maximum(frozenset()) for each in (given, found.outcome)]
+    if found.outcome.interrupted or ranked(arena, pair)[0].stack is pair[1].stack:
+        return found._replace(starts=starts)
+    return Solution(model, given, starts)
 
-    def _search(
-        self, action: Callable[[Search], None], floored: bool, keep_given: bool
-    ) -> list[Outcome]:
-        """Search, then run the winner by the user's method, or the next if it proves flawed."""
-        settings, offset, engine = self._settings, len(self.records), self._engine(floored)
-        search = Search(self._layout, engine, keep_given, settings.rng, settings.tick)
+
+def _with_ends_moved(arena: Arena, given: Outcome, method: Method) -> list[Maximum]:
+    """The maximum that it reaches if its ends may move, unless that is the same."""
+    if not (arena.layout.free_ends and method._thorough):
+        return []
+    moved = carried(arena, [given.as_maximum(frozenset({0}))])
+    return [each for each in moved if each.verdict.loglik > given.run.loglik + arena.margin]
+
+
+def _needs_repair(model: Distribution, given: Outcome, method: Method) -> bool:
+    if given.flaw or given.run.stop_reason is not StopReason.CONVERGED:
+        return bool(given.flaw)
+    suspect = method._thorough or model._has_twins
+    return has_empty_component(given.run.best) or (suspect and has_near_twins(given.run.best))
+
+
+def _concluded(model: Distribution, settings: Settings, found: Findings) -> Solution:
+    """Climb the best maximum by the user's method, or the next if that proves flawed."""
+    arena, starts = found.arena, list(found.starts)
+    outcomes: dict[int, Outcome] = {}
+    errors: list[FitError] = []
+    for place, maximum in enumerate(found.maxima[:_FALLBACKS]):
         try:
-            action(search)
-        except FitError as error:  # from a user's component
-            self._error = error
-            self.records.append(self._failed_start())
-            return []
-        if search.all_failed:
-            self._error = explain_failure(engine, search.starter.fresh(1))
-        reason = str(self._error or "the likelihood is not finite")
-        self.records += [replace(r, error=reason) if r.failed else r for r in search.records]
-        if search.isolating is not None:
-            return list(filter(None, [self._run_and_record(search.isolating, floored=True)]))
-        outcomes = []
-        for candidate in search.candidates:
-            if outcome := self._finish(candidate, search.sampled, floored):
-                outcomes.append(outcome)
-                self.records[offset + candidate.start] = outcome.record
-                if outcome.interrupted or outcome.flaws <= candidate.flaws:
-                    break
-        return outcomes
+            outcome = outcomes[place] = _climbed(arena, settings, maximum)
+        except FitError as error:
+            errors.append(error)
+            continue
+        starts[min(maximum.starts)] = outcome.record
+        if outcome.interrupted or outcome.flaw <= maximum.verdict.flaw:
+            break
+    if not outcomes:
+        whole = arena.on(arena.all_rows).engine
+        raise errors[0] if errors else explain_failure(whole, fresh(arena, 1))
+    best = min(outcomes, key=lambda place: (not outcomes[place].interrupted, outcomes[place].flaw))
+    return Solution(model, outcomes[best], starts, found._replace(maxima=found.maxima[best:]))
 
-    def _finish(self, candidate: Candidate, sampled: bool, floored: bool) -> Outcome | None:
-        """If possible from the start's origin, so that the history shows its whole climb."""
-        settings = self._settings
-        if settings.replay and not (sampled or settings.method._overrides("assign")):
-            outcome = self._run(candidate.origin, floored)
-            if outcome and (outcome.interrupted or settings.maxiter == 0):
-                return outcome
-            if outcome and self._matches(outcome, -candidate.flaws, candidate.loglik):
-                return outcome
-        return self._run(candidate.stack, floored)
+
+def _climbed(arena: Arena, settings: Settings, maximum: Maximum) -> Outcome:
+    """From the start's origin if that is cheap, so that the history shows its whole climb."""
+    whole, floored = arena.on(arena.all_rows), bool(maximum.verdict.flaw)
+    replay = settings.replay and not (arena.is_sample or settings.method._overrides("assign"))
+    if replay and maximum.origin and (arena.nanoseconds < _REPLAYED or not settings.maxiter):
+        outcome = _run(whole, settings, maximum.origin, floored)
+        gap = (outcome.run.loglik - maximum.verdict.loglik) / arena.margin
+        arrived = -0.1 < gap < 1
+        if arrived or outcome.interrupted or not settings.maxiter:
+            return outcome
+    start = maximum.stack.loosened() if arena.is_sample else maximum.stack
+    return _floored(whole, settings, start) if floored else _finish(whole, settings, start)
+
+
+def _finish(arena: Arena, settings: Settings, start: Stack) -> Outcome:
+    """Only if the run ends in a collapse are spreads held at a floor, in a second one."""
+    outcome = _run(arena, settings, start, floored=False)
+    collapsed = outcome.run.stop_reason is StopReason.COLLAPSED
+    return _floored(arena, settings, outcome.run.best.stack) if collapsed else outcome
+
+
+def _floored(arena: Arena, settings: Settings, start: Stack) -> Outcome:
+    widened = Pass(arena.engine, start).update(arena.rules._replace(floored=True)).stack
+    return _run(arena, settings, widened, floored=True)
+
+
+def _run(arena: Arena, settings: Settings, start: Stack, floored: bool) -> Outcome:
+    engine = Engine(arena.data, arena.threads, settings.method._rules._replace(floored=floored))
+    tolerance = settings.tolerance(arena.layout, arena.data)
+    ascent = settings.method._begin(engine, start, tolerance, arena.rng)
+    run = climb(ascent, settings.maxiter, settings.observe, settings.deadline)
+    flaw = Flaw.TIES if ascent.collapsed[0] else Flaw.NONE
+    if run.stop_reason is StopReason.CONVERGED:
+        flaw = Flaw(flaws(run.best, ascent.collapsed)[0])
+    return Outcome(run, flaw, engine.n_passes)

@@ -12,12 +12,11 @@ from ..distributions.base import Distribution
 from ..distributions.composite import adopt
 from ..distributions.mixture import Mixture, as_mixture
 from ..em.methods import AcceleratedEM
-from ..em.stopping import ATOL, Tolerance
 from ..errors import FitError
 from ..fitting.preparation import prepare
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, report
-from ..fitting.solver import Outcome, Settings, Solver
+from ..fitting.solver import Outcome, Settings, Solution, solve
 from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.stack import Layout
@@ -68,20 +67,21 @@ def bootstrap_lrt(
         raise ValueError(
             "the null must be nested in the alternative, which must have more parameters"
         )
-    settings = Settings(generator, all_threads(), Tolerance(ATOL, 0.0))
-    fitted, records = _fit(null, data, settings, None)
-    if fitted.flaws:
-        raise FitError(f"the null has no regular fit: {'. '.join(report(null, fitted, [])[1])}")
+    settings = Settings(generator, all_threads())
+    fitted = _fit(null, data, settings, None)
+    null_result, causes = report(fitted)
+    if causes:
+        raise FitError(f"the null has no regular fit: {'. '.join(causes)}")
     # The data and the replicates get the same search, or the better-served statistic would win.
-    settings = replace(settings, tolerance=Tolerance(0.1, 0.0))
+    settings = replace(settings, atol=0.1)
     larger = _fit(alternative, data, settings, fitted)
-    statistic = _statistic(fitted, larger[0])
-    simulate = _simulator(fitted.run.best.stack.model(), data, generator)
+    statistic = _statistic(fitted.outcome, larger.outcome)
+    simulate = _simulator(fitted.outcome.run.best.stack.model(), data, generator)
 
     def replicate() -> float:
         drawn = prepare(rows_to_fit(simulate(), None, None, data.form.window, None), models, method)
-        smaller = _fit(null, drawn, settings, fitted)[0]
-        return _statistic(smaller, _fit(alternative, drawn, settings, smaller)[0])
+        smaller = _fit(null, drawn, settings, fitted)
+        return _statistic(smaller.outcome, _fit(alternative, drawn, settings, smaller).outcome)
 
     replicates = np.empty(count)
     with Progress(display == "auto", "bootstrap", "replicate", count) as progress:
@@ -89,32 +89,25 @@ def bootstrap_lrt(
             replicates[position] = replicate()
             progress.tick(str)
     pvalue = (1 + np.count_nonzero(replicates >= statistic)) / (1 + count)
-    results = report(null, fitted, records)[0], report(alternative, *larger)[0]
-    return LikelihoodRatioTest(statistic, float(pvalue), replicates, *results)
+    return LikelihoodRatioTest(statistic, float(pvalue), replicates, null_result, report(larger)[0])
 
 
-def _fit(
-    model: Distribution, data: Rows, settings: Settings, near: Outcome | None
-) -> tuple[Outcome, Any]:
-    solver, neighbours = Solver(model, data, settings), []
-    if near is not None and isinstance(model, Mixture):
-        other = as_mixture(near.run.best.stack.model())
-        if len(model.weights) - len(other.weights) in (0, 1):
-            neighbours.append(Layout(other, data.d, data.form).given)
-    outcome = (
-        solver.solve_near(neighbours, near is None)
-        if isinstance(model, Mixture)
-        else solver.solve()
-    )
-    if outcome is None:
-        raise solver.failure
-    return outcome, solver.records
+def _fit(model: Distribution, data: Rows, settings: Settings, near: Solution | None) -> Solution:
+    if not isinstance(model, Mixture):
+        return solve(model, data, settings)
+    if near is None:
+        return solve(model, data, settings, neighbours=[])
+    other = as_mixture(near.outcome.run.best.stack.model())
+    like = len(model.weights) - len(other.weights) in (0, 1)
+    neighbours = [Layout(other, data.d, data.form).given] if like else []
+    return solve(model, data, settings, neighbours, thorough=False)
 
 
 def _statistic(null: Outcome, alternative: Outcome) -> float:
-    """The null is one of the alternative's fits, and a collapsed fit never beats a regular one."""
-    gain = alternative.run.loglik - null.run.loglik
-    return 2 * gain if gain > 1e-4 and not alternative.flaws else 0.0
+    """The null is one of the alternative's fits, and a collapse earns nothing by itself."""
+    loglik = float(alternative.verdict.credit) if alternative.flaw else alternative.run.loglik
+    gain = (loglik - null.run.loglik) / null.run.best.engine.data.unit
+    return 2 * gain if gain > 1e-4 else 0.0
 
 
 def _simulator(model: Distribution, data: Rows, rng: np.random.Generator) -> Callable[[], Any]:

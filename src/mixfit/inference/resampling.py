@@ -10,8 +10,8 @@ from ..distributions.mixture import Mixture
 from ..em.engine import Engine
 from ..em.stopping import ATOL, Tolerance
 from ..kernels import Array
-from ..search.race import Heat, run_heat
-from ..search.variations import loosened
+from ..search.policy import Heat
+from ..search.race import run_heat
 from ..stacks.stack import Stack
 from ..stacks.tree import MixtureNode
 
@@ -22,14 +22,17 @@ _HEATS = (Heat(15, False, 1), *[Heat(40, True, 1)] * 25)
 def replicates(engine: Engine, fit: Stack, count: int, rng: np.random.Generator) -> Iterator[Any]:
     """The models refitted to `count` resamples; None for one that breaks or never converges."""
     data = cast(Rows, engine.data)
-    size, start = max(_BATCH // (data.n * fit.layout.width), 1), loosened(fit)
+    size, start = max(_BATCH // (data.n * fit.layout.width), 1), fit.loosened()
+    tolerance = Tolerance(ATOL * data.unit, 0.0)
     for done in range(0, count, size):
         shares = data.row_weights() / data.total
         weights = 1.0 * rng.multinomial(data.resample_size(), shares, min(size, count - done))
         stack = start.take(np.zeros(len(weights), int))
         for heat in _HEATS:
             own = Engine(data, engine.threads, engine.rules, weights)
-            stack, converged, broken, _ = run_heat(own, stack, heat, Tolerance(ATOL, 0.0))
+            lap = run_heat(own, stack, heat, tolerance, lambda loglik, _: ~np.isfinite(loglik))
+            stack, converged = lap.update.stack, lap.converged
+            broken = ~np.isfinite(lap.at.loglik) | (lap.update.collapsed > 0)
             yield from [None] * int(broken.sum())
             if (ready := np.flatnonzero(converged & ~broken)).size:
                 yield from _matched(engine, stack.take(ready), fit)

@@ -7,6 +7,7 @@ Matrices are C-ordered with the data's rows along the last axis, whose length is
 from typing import Any, cast
 
 from . import distances, linear, mixing, moments, order, student, tables, transposition
+from .centroids import draw_seeds, lloyd
 from .device import forms
 from .device.array import DeviceArray, to_host
 from .distances import whiten, whiten_diagonal
@@ -21,6 +22,7 @@ from .moments import recentre
 from .order import absolute_deviations, absolute_distances, histogram, rows_between
 from .repeats import merge_repeats
 from .rotations import turn_common_axes
+from .shrinkage import scatter_evidence
 from .special import digamma_gap, invert_digamma_gap, log_risings
 
 __all__ = [
@@ -32,6 +34,7 @@ __all__ = [
     "absolute_distances",
     "deal",
     "digamma_gap",
+    "draw_seeds",
     "empty",
     "empty_like",
     "fill_gaps",
@@ -39,10 +42,12 @@ __all__ = [
     "gumbel_sums",
     "histogram",
     "invert_digamma_gap",
+    "lloyd",
     "log_risings",
     "merge_repeats",
     "recentre",
     "rows_between",
+    "scatter_evidence",
     "to_host",
     "turn_common_axes",
     "whiten",

@@ -2,28 +2,26 @@
 
 import numpy as np
 
-from ..em.engine import Engine
-from ..stacks.stack import Layout, Stack
-from .sampling import MOST_OUTLIERS, Sampler
-from .starts import Starter
-from .variations import loosened
+from ..stacks.stack import Stack
+from .arena import Arena
+from .sampling import outliers, sample
+from .starts import fresh
 
 _SAMPLE = 50_000  # rows
+_MOST_SAMPLES = 10
 
 
-def lone_start(layout: Layout, engine: Engine, keep_given: bool, rng: np.random.Generator) -> Stack:
+def lone_start(arena: Arena) -> Stack:
     """An estimate from a sample, which takes in any rows that it would leave impossible."""
-    sampler, size = Sampler(engine.data, rng), 0
-    for _ in range(10):
-        rows, before = sampler.sample(_SAMPLE), size
-        start = Starter(layout, rows, keep_given, rng, engine.rules).fresh(1)
-        if (size := rows.n) == engine.data.n:
+    seed, certain = int(arena.rng.integers(2**63)), np.zeros(0, int)
+    for _ in range(_MOST_SAMPLES):
+        some = arena.on(sample(arena.data, _SAMPLE, seed, certain))
+        start = fresh(some, 1)
+        if not some.is_sample:
             break
-        worst = engine.least_likely(start := loosened(start), MOST_OUTLIERS)
-        if (
-            size == before
-            or np.isfinite(worst.values).all()
-            or not sampler.insist_on_outliers(worst)
-        ):
+        start, before = start.loosened(), len(certain)
+        if np.isfinite(arena.engine.loglik(start)[0]):
+            break
+        if len(certain := np.union1d(certain, outliers(arena.engine, start))) == before:
             break
     return start

@@ -1,113 +1,137 @@
 """Many starts climb together, and are thinned as they go."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..em.collapse import count_flaws
-from ..em.engine import Engine, Pass
+from ..em.engine import Engine, Pass, Update
 from ..em.extrapolation import Extrapolation
 from ..em.stopping import Start, StopReason, Tolerance
 from ..kernels import Array
-from ..stacks.stack import Stack
+from ..stacks.stack import LEAP_NANOSECONDS, PASS_NANOSECONDS, Stack
+from . import policy
+from .arena import Arena
+from .ends import with_better_ends
+from .evidence import Verdict, judge, merits
+from .maxima import Maximum, heads_for, ranked
+from .policy import Heat
+
+# From log-likelihoods and their last gains, to the starts that are not worth going on with.
+GiveUp = Callable[[Array, Array], Array]
 
 
-class Heat(NamedTuple):
+class Lap(NamedTuple):
+    """Where some starts stand after a heat."""
+
+    at: Pass
+    update: Update
+    converged: Array
+    gain: Array  # in the last iteration
     iterations: int
-    extrapolate: bool
-    share: float  # of the whole field that goes on
-
-
-THINNED = (Heat(5, False, 1 / 2), Heat(7, False, 1 / 4), Heat(10, True, 1 / 12), Heat(100, True, 0))
-PATIENT = (Heat(5, False, 1), Heat(15, True, 1), Heat(30, True, 1), Heat(100, True, 0))
-FINAL = (Heat(2, False, 1), Heat(100, True, 0))
-QUICK = (Heat(6, False, 0), Heat(100, True, 0))
-_FINALISTS = 3
-_REASONS = [StopReason.FAILED, StopReason.COLLAPSED, StopReason.CONVERGED]
-
-
-class Candidate(NamedTuple):
-    origin: Stack
-    stack: Stack
-    loglik: float
-    flaws: float
-    start: int  # which start it came from
-
-    def beats(self, other: "Candidate", margin: float) -> bool:
-        return (-self.flaws, self.loglik - margin) > (-other.flaws, other.loglik)
-
-
-class Standings(NamedTuple):
-    finalists: list[Candidate]  # best first
-    records: list[Start]
-    casualties: list[Stack]  # from each heat, the most likely start that collapsed
-
-
-def race(
-    engine: Engine,
-    origins: Stack,
-    heats: tuple[Heat, ...],
-    tolerance: Tolerance,
-    tick: Callable[[float], None],
-) -> Standings:
-    field, stack, n_iter = np.arange(origins.n_starts), origins, 0
-    records: dict[int, Start] = {}
-    casualties = []
-    for heat in heats:
-        stack, converged, _, taken = run_heat(engine, stack, heat, tolerance)
-        judged, n_iter = Pass(engine, stack), n_iter + taken
-        logliks, narrow = judged.loglik, judged.update().collapsed
-        flaws = count_flaws(judged, narrow)
-        failed, collapsed = ~np.isfinite(logliks), engine.ends_run(narrow)
-        reasons = np.select([failed, collapsed, converged], _REASONS, StopReason.DROPPED)
-        for start, *outcome in zip(field.tolist(), logliks.tolist(), reasons, flaws, strict=True):
-            records[start] = Start(outcome[0], n_iter, StopReason(outcome[1]), bool(outcome[2]))
-        if (fallen := np.flatnonzero((flaws > 0) & ~failed)).size:
-            casualties.append(stack.take(fallen[[logliks[fallen].argmax()]]))
-
-        order = np.lexsort((-logliks, flaws))
-        order = order[~(failed | collapsed)[order]]
-        repeats = np.abs(np.diff(logliks[order], prepend=np.inf)) < tolerance.atol / 10
-        going_on = order[~repeats][: max(round(heat.share * origins.n_starts), _FINALISTS)]
-        field, logliks, flaws = field[going_on], logliks[going_on], flaws[going_on]
-        if len(field):
-            stack = stack.take(going_on)
-            tick(float(logliks[0]))
-        if converged[going_on].all():
-            break
-    finalists = [
-        Candidate(origins.take(field[[i]]), stack.take(np.array([i])), logliks[i], flaws[i], start)
-        for i, start in enumerate(field[:_FINALISTS].tolist())
-    ]
-    return Standings(finalists, list(records.values()), casualties)
 
 
 def run_heat(
-    engine: Engine, stack: Stack, heat: Heat, tolerance: Tolerance
-) -> tuple[Stack, Array, Array, int]:
-    """Returns the new parameters, which starts converged, which broke, and the iterations."""
-    current, converged, taken = Pass(engine, stack), np.zeros(stack.n_starts, bool), 1
+    engine: Engine,
+    stack: Stack,
+    heat: Heat,
+    tolerance: Tolerance,
+    give_up: GiveUp,
+) -> Lap:
+    """It ends early once each start has converged, or `give_up(loglik, gain)` says so of it."""
+    rules, at, taken = engine.rules._replace(bold=True), Pass(engine, stack), 1
+    converged, gain = np.zeros(stack.n_starts, bool), np.full(stack.n_starts, np.inf)
     if heat.extrapolate and not stack.layout.foreign:
-        climb = Extrapolation(current, tolerance)
-        while taken < heat.iterations:
+        climb = Extrapolation(at, tolerance)
+        while taken < heat.iterations and not (converged | give_up(climb.loglik, gain)).all():
             climb.advance()
-            converged, taken = converged | climb.converged, taken + 1
-            broken = ~np.isfinite(climb.loglik) | engine.ends_run(climb.collapsed)
-            behind = climb.loglik[~broken].max(initial=-np.inf) - climb.loglik
-            # Out of reach: behind by more than a few units, and a hundred more of its last gain.
-            hopeless = (behind > 300 * tolerance.atol + 100 * climb.gain) & (taken > 5)
-            if (converged | broken | (hopeless & (heat.share < 1))).all():
-                break
-        return climb.stack, converged, broken, taken
-    rules = engine.rules._replace(bold=True)
-    while taken < heat.iterations and not (converged | ~np.isfinite(current.loglik)).all():
-        before, current = current.loglik, Pass(engine, current.update(rules).stack)
-        converged, taken = np.abs(current.loglik - before) < tolerance.atol / 1000, taken + 1
-    update = current.update(rules)
-    return (
-        update.stack,
-        converged,
-        ~np.isfinite(current.loglik) | engine.ends_run(update.collapsed),
-        taken,
-    )
+            converged, gain, taken = converged | climb.converged, climb.gain, taken + 1
+        at = climb.latest if climb.latest.stack is climb.stack else Pass(engine, climb.stack)
+    else:
+        while taken < heat.iterations and not (converged | give_up(at.loglik, gain)).all():
+            before, at = at.loglik, Pass(engine, at.update(rules).stack)
+            gain, taken = np.abs(at.loglik - before), taken + 1
+            converged = gain < tolerance.atol / 1000
+    return Lap(at, at.update(rules), converged, gain, taken)
+
+
+def race(
+    arena: Arena,
+    origins: Stack,
+    starts: Sequence[frozenset[int]],
+    heats: Sequence[Heat],
+    known: Sequence[Maximum] = (),
+) -> tuple[list[Maximum], list[Start]]:
+    """The `known` maxima with those that the origins reach; and what became of each origin.
+
+    `starts` has, for each origin, the independent starts that it comes from.
+    """
+    field, stack, n_iter = np.arange(origins.n_starts), origins, 0
+    starts, maxima, records = list(starts), list(known), {}
+    # Runners-up matter when exploring, and on a sample, whose verdict may not last.
+    slack = policy.DECISIVE * arena.data.unit if arena.is_sample or not known else 0.0
+    bars = np.full(origins.n_starts, -np.inf)  # the log-likelihood that each has to reach
+
+    def give_up(loglik: Array, gain: Array) -> Array:
+        hopeful: Array = loglik + policy.HORIZON * gain > bars[field]
+        return ~hopeful | arena.meter.out_of_time()
+
+    for heat in heats:
+        lap = _lap(arena, stack, heat, give_up)
+        judged, n_iter = judge(lap.at, lap.update), n_iter + lap.iterations
+        verdicts = [judged.of(place) for place in range(len(field))]
+        merit = merits([*verdicts, *(m.verdict for m in maxima)], arena.data.unit)
+        arena.meter.tick(float(judged.loglik[merit[: len(field)].argmax()]))
+        if heat.share < 1:
+            bars[field] = judged.loglik + merit.max() - merit[: len(field)] - slack
+        hopeful = judged.loglik + policy.HORIZON * lap.gain >= bars[field]
+        last = heat is heats[-1] or arena.meter.out_of_time()
+        room, going_on = max(round(heat.share * origins.n_starts), 1), list[int]()
+        for place in np.argsort(-merit[: len(field)], kind="stable").tolist():
+            verdict, origin, gain = verdicts[place], int(field[place]), lap.gain[place]
+            records[origin] = _record(verdict, n_iter, lap.converged[place])
+            if not np.isfinite(verdict.evidence):
+                continue
+            reached = (
+                i for i, m in enumerate(maxima) if heads_for(arena, verdict, gain, m.verdict)
+            )
+            followed = (p for p in going_on if heads_for(arena, verdict, gain, verdicts[p]))
+            if (i := next(reached, None)) is not None:
+                maxima[i] = maxima[i]._replace(starts=maxima[i].starts | starts[origin])
+            elif (twin := next(followed, None)) is not None:
+                starts[field[twin]] |= starts[origin]
+            elif lap.converged[place] or (last and hopeful[place]):
+                own = np.array([place])
+                ends = lap.at.stack.take(own), origins.take(field[own])
+                maxima.append(Maximum(*ends, verdict, starts[origin]))
+            elif len(going_on) < room and hopeful[place]:
+                going_on.append(place)
+        if last or not going_on:
+            break
+        field, stack = field[going_on], lap.update.stack.take(np.array(going_on))
+    return ranked(arena, maxima), [records[origin] for origin in range(origins.n_starts)]
+
+
+def _lap(arena: Arena, stack: Stack, heat: Heat, give_up: GiveUp) -> Lap:
+    """A heat. It takes turns with moves of any free ends, more of them the longer it is."""
+    overhead, taken = PASS_NANOSECONDS + LEAP_NANOSECONDS * heat.extrapolate, 0
+    changed = np.zeros(stack.n_starts, bool)
+    for _ in range(max(heat.iterations // 5, 1)):
+        if arena.layout.free_ends:
+            stack, changed = with_better_ends(arena, stack)
+        lap = run_heat(arena.engine, stack, heat, arena.tolerance, give_up)
+        arena.meter.spend((lap.iterations + 1) * (stack.n_starts * arena.nanoseconds + overhead))
+        stack, taken = lap.update.stack, taken + lap.iterations
+        if not changed.any() or arena.meter.out_of_time():
+            break
+    gain = np.where(changed, np.maximum(lap.gain, arena.data.unit), lap.gain)
+    return lap._replace(converged=lap.converged & ~changed, gain=gain, iterations=taken)
+
+
+def _record(verdict: Verdict, n_iter: int, converged: bool) -> Start:
+    if not np.isfinite(verdict.loglik):
+        return Start.failure("the likelihood is not finite")
+    if verdict.flaw:
+        return Start(float(verdict.loglik), n_iter, StopReason.COLLAPSED, degenerate=True)
+    reason = StopReason.CONVERGED if converged else StopReason.DROPPED
+    return Start(float(verdict.loglik), n_iter, reason)

@@ -1,55 +1,56 @@
-"""Weighted samples that stand in for large data during the search for a start."""
+"""Weighted samples that stand in for large data during a search."""
 
 import numpy as np
 
 from ..data import Block, Data, Rows
-from ..data.summaries import Lowest
+from ..data.weights import Weighing
+from ..em.engine import Engine
 from ..kernels import Array
+from ..stacks.stack import Stack
+from . import policy
 
-_WORST, _LABELLED = 150, 30  # rows
-MOST_OUTLIERS = 3000
+_LABELLED = 30  # rows of each label, since a few may be all that names a component
+_TAIL, _MOST_OUTLIERS = 150, 3000  # rows
 
 
-class Sampler:
-    """Draws nested samples: a larger one holds every row of a smaller one."""
+def labelled_rows(data: Data) -> Array:
+    """The positions of some rows of each label."""
+    if not isinstance(data, Rows) or data.form.labels is None:
+        return np.zeros(0, int)
+    labels = data.form.labels[data.indices()]
+    some = [np.flatnonzero(labels == k)[:_LABELLED] for k in range(labels.max() + 1)]
+    return np.unique(np.concatenate([np.zeros(0, int), *some]))
 
-    def __init__(self, data: Data, rng: np.random.Generator) -> None:
-        self._data, self._rng = data, rng
-        self._seed: int | None = None
-        self._certain = np.zeros(0, int)
-        if isinstance(data, Rows) and data.form.labels is not None:
-            labels = data.form.labels[data.indices()]  # a few may be all that names a component
-            some = [np.flatnonzero(labels == k)[:_LABELLED] for k in range(labels.max() + 1)]
-            self._certain = np.unique(np.concatenate([self._certain, *some]))
 
-    def sample(self, size: int) -> Rows:
-        """About `size` rows, weighted so that sums over them estimate sums over all."""
-        data = self._data
-        if data.n <= 2 * size and isinstance(data, Rows):
-            return data
-        if data.n <= 2 * size:
-            return data.derived("all rows", lambda: data.take(np.arange(data.n)))
-        if self._seed is None:
-            self._seed = int(self._rng.integers(2**63))
-        seed, certain, stands_for = self._seed, self._certain, data.total / size
+def outliers(engine: Engine, fit: Stack) -> Array:
+    """The positions of the least likely rows, if they are far less so than a tail should be."""
+    worst = engine.least_likely(fit, _MOST_OUTLIERS)
+    count = np.clip(np.count_nonzero(worst.values == -np.inf), _TAIL, engine.data.n // 4)
+    chosen = np.argsort(worst.values)[: count + 1]
+    # In a tail that the model describes, log-densities fall short of a cut by about 1 each.
+    ordinary = np.mean(worst.values[chosen[-1]] - worst.values[chosen]) < 2.0
+    return np.zeros(0, int) if ordinary else np.sort(worst.positions[chosen])
 
-        def drawn(block: Block) -> Array:
-            # A row's luck follows from its position, however the rows are split into blocks.
-            luck = np.random.Generator(np.random.PCG64(seed).advance(block.start)).random(block.n)
-            weights = 1.0 if block.sample_weights is None else block.sample_weights
-            return np.union1d(np.flatnonzero(luck < weights / stands_for), block.places(certain))
 
-        rows, positions = data.pick(drawn)
-        own = rows.row_weights()
-        weights = np.where(np.isin(positions, certain), own, np.maximum(own, stands_for))
-        return Rows(rows.x, rows.form, weights=weights)
+def sample(data: Data, size: int, seed: int, certain: Array) -> Rows:
+    """About `size` rows and the `certain` ones, weighted so that their sums estimate the whole's.
 
-    def insist_on_outliers(self, worst: Lowest) -> bool:
-        """If some rows are far less likely than a tail should be, keep them in every sample."""
-        count = np.clip(np.count_nonzero(worst.values == -np.inf), _WORST, self._data.n // 4)
-        chosen = np.argsort(worst.values)[: count + 1]
-        # In a tail that the model describes, log-densities fall short of a cut by about 1 each.
-        if np.mean(worst.values[chosen[-1]] - worst.values[chosen]) < 2.0:
-            return False
-        self._certain = np.union1d(self._certain, worst.positions[chosen])
-        return True
+    With one seed, a larger sample holds every row of a smaller one.
+    """
+    if data.n <= policy.WORTH_SAMPLING * size and isinstance(data, Rows):
+        return data
+    if data.n <= policy.WORTH_SAMPLING * size:
+        return data.derived("all rows", lambda: data.take(np.arange(data.n)))
+    stands_for = data.total / size
+
+    def drawn(block: Block) -> Array:
+        # A row's luck follows from its position, however the rows are split into blocks.
+        luck = np.random.Generator(np.random.PCG64(seed).advance(block.start)).random(block.n)
+        weights = 1.0 if block.sample_weights is None else block.sample_weights
+        return np.union1d(np.flatnonzero(luck < weights / stands_for), block.places(certain))
+
+    rows, positions = data.pick(drawn)
+    own, (least, most) = rows.row_weights(), data.form.weighing
+    weights = np.where(np.isin(positions, certain), own, np.maximum(own, stands_for))
+    weighing = Weighing(least if len(certain) else max(least, stands_for), max(most, stands_for))
+    return Rows(rows.x, rows.form._replace(weighing=weighing), weights=weights)

@@ -1,221 +1,137 @@
-"""The search for the best start: race many, improve the winner, and carry it to all the rows."""
+"""The search for the best maximum. Each stage takes the maxima so far, and returns better ones.
 
-import math
-from collections.abc import Callable, Sequence
+An *attempt* explores from fresh starts and improves its leader by moves. On large data it does so
+on a sample, which it enlarges while that leaves doubt. Attempts repeat until they agree.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ..data import Data, Rows
-from ..em.collapse import isolates_points
-from ..em.engine import Engine
-from ..em.stopping import Start, Tolerance
-from ..stacks.stack import Layout, Stack
-from ..stacks.step import Rules
-from .race import FINAL, PATIENT, QUICK, THINNED, Candidate, Heat, race
-from .sampling import MOST_OUTLIERS, Sampler
-from .starts import Starter
-from .variations import loosened, varied_ends
-
-_FEWEST_STARTS, _MOST_STARTS = 8, 64
-_NANOSECONDS = 4e6  # what one iteration of all the starts may cost
-_MARGIN = 0.01  # a smaller gain in log-likelihood is the same optimum
-_GROWTH = 8  # from one sample to the next
-_ON_A_SAMPLE = 25  # iterations of a heat
-_LARGEST_SAMPLE = 200_000  # rows
+from ..em.engine import Pass
+from ..em.stopping import Start, StopReason
+from ..stacks.stack import Stack
+from . import policy
+from .arena import Arena
+from .maxima import Maximum, contenders, ranked
+from .moves import borrowed, moved
+from .race import race
+from .sampling import labelled_rows, outliers, sample
+from .starts import fresh
 
 
-class Search:
-    """Fills `candidates`, best first, and a record of each fresh start."""
+class Plan(NamedTuple):
+    n_starts: int | None = None  # at least; None to stop when the answer keeps being found
+    neighbours: Sequence[Stack] = ()  # fits of like models, to start from
+    thorough: bool = True  # or else only well enough to be ranked
 
-    def __init__(
-        self,
-        layout: Layout,
-        engine: Engine,
-        keep_given: bool,
-        rng: np.random.Generator,
-        tick: Callable[[float], None],
-    ) -> None:
-        self._layout, self._full, self._keep_given = layout, engine, keep_given
-        self._rng, self._tick, self._sampler = rng, tick, Sampler(engine.data, rng)
-        rows_needed = sum(slot.rows_needed * len(slot.members) for slot in layout.slots)
-        self._complexity = layout.width + 2  # which scales the sample, and the rounds of moves
-        self._size = self._first_size = max(3000, 20 * rows_needed, 50 * self._complexity)
-        self._use(self._sample(self._size))
-        self.sampled = self._engine.data.n < engine.data.n
-        self.candidates: list[Candidate] = []
-        self.records: list[Start] = []
-        self.all_failed = False
-        self.isolating: Stack | None = None
-        """A collapsed fit that shows the best regular one to be a sham."""
 
-    def _sample(self, size: int) -> Rows:
-        """New starts come from the latest sample."""
-        rows, rules = self._sampler.sample(size), self._full.rules
-        self.starter = Starter(self._layout, rows, self._keep_given, self._rng, rules)
-        return rows
+class Findings(NamedTuple):
+    arena: Arena  # on whose rows the maxima lie
+    maxima: list[Maximum]  # best first
+    starts: list[Start]  # what became of each independent start
 
-    def _use(self, data: Data) -> None:
-        rules = Rules(floored=self._full.rules.floored, whole_weights=self._full.rules.sparing)
-        self._engine = Engine(data, self._full.threads, rules)
-        scale = data.unit_scale if data.n == self._full.data.n else data.total / data.n
-        self._tolerance = Tolerance(_MARGIN * scale, 0.0)
-        affordable = _NANOSECONDS / self._layout.nanoseconds(data.n)
-        self._field = int(np.clip(affordable, _FEWEST_STARTS, _MOST_STARTS))
-        self._casualties: list[Stack] = []
 
-    def run(self, n_starts: int | None, incumbent: Stack | None) -> None:
-        """`incumbent` is a flawed fit to be repaired."""
-        if incumbent is not None:
-            self._enter(self.starter.relocated(incumbent, self._field), start=-1)
-        self._explore(n_starts or self._field, THINNED)
-        if not (self._is_sound() or self.all_failed):
-            # Starts on their way to collapse look best for a while, and crowd out the others.
-            self._explore(self._field, PATIENT)
-        if n_starts != 1 or incumbent is not None or not self._is_sound():
-            self._improve()
-            self._outgrow_accidents()
-        self._conclude()
+def search(arena: Arena, plan: Plan) -> Findings:
+    """More starts add attempts after the same first ones, so they never give a worse answer."""
+    found = _attempt(arena, plan, Findings(arena, [], []), since=0.0)
+    attempts, cost = 1, arena.meter.spent
+    while found.maxima and plan.thorough and plan.n_starts != 1 and not arena.meter.out_of_time():
+        affordable = arena.meter.spent + cost / 2 < arena.allowance and not found.arena.is_sample
+        in_doubt = policy.in_doubt(len(found.maxima[0].starts), len(found.maxima), attempts)
+        by_default = affordable and in_doubt
+        if not by_default and len(found.starts) >= (plan.n_starts or 0):
+            break
+        more = _attempt(arena, Plan(), found, since=0.0 if by_default else arena.meter.spent)
+        maxima = ranked(arena, [*_on_all_rows(found), *_on_all_rows(more)])
+        found, attempts = Findings(arena, maxima, found.starts + more.starts), attempts + 1
+    return found
 
-    def _outgrow_accidents(self) -> None:
-        """A sample's accidents can attract components. A larger one shows their better places."""
-        if self.candidates and self._overfits():
-            self._size *= _GROWTH
-            del self.candidates[1:]
-            self._move_to(self._sample(self._size))
-            self._improve()
 
-    def run_near(self, neighbours: Sequence[Stack], thorough: bool) -> None:
-        """From the fits of like models and a few fresh starts; if `thorough`, then as `run`."""
-        several = self._layout.n_components > 1
-        self._enter(self.starter.near(neighbours, _FEWEST_STARTS if several else 1), None, QUICK)
-        if several and thorough:
-            self.run(None, None)
-        else:
-            del self.candidates[1:]
-            self._conclude()
-
-    def _conclude(self) -> None:
-        self._look_for_isolation()
-        if self.sampled and self.isolating is None:
-            self._add_the_worst_rows()
-        if self.sampled and self.isolating is None:
-            self._grow()
-
-    def refine(self, fit: Stack) -> None:
-        """Search only the ends of a fit's supports; no candidate means that they are right."""
-        self._use(self._full.data)
-        self._enter(fit, start=-1, heats=FINAL)
-        if not self._search_ends():
-            self.candidates = []
-
-    def _is_sound(self) -> bool:
-        return bool(self.candidates) and (self._full.rules.floored or not self.candidates[0].flaws)
-
-    def _explore(self, count: int, heats: tuple[Heat, ...]) -> None:
-        for done in range(0, count, self._field):
-            self._enter(self.starter.fresh(min(self._field, count - done)), None, heats)
-
-    def _enter(self, origins: Stack, start: int | None, heats: tuple[Heat, ...] = THINNED) -> bool:
-        """Race some starts, new or descended from `start`. Returns whether one takes the lead."""
-        if self._engine.data.n < self._full.data.n:  # the last digits would be a sample's own
-            heats = tuple(h._replace(iterations=min(h.iterations, _ON_A_SAMPLE)) for h in heats)
-        standings = race(self._engine, origins, heats, self._tolerance, self._tick)
-        first, margin, leads = len(self.records), self._tolerance.atol, False
-        self.records += standings.records if start is None else []
-        self.all_failed = not self.candidates and all(r.failed for r in standings.records)
-        self._casualties += standings.casualties
-        for finalist in standings.finalists:
-            place = sum(not finalist.beats(other, margin) for other in self.candidates)
-            if place == 0 or self.candidates[place - 1].beats(finalist, margin):
-                ancestor = first + finalist.start if start is None else start
-                self.candidates.insert(place, finalist._replace(start=ancestor))
-                leads |= place == 0
-        del self.candidates[4:]
-        return leads
-
-    def _improve(self) -> None:
-        """Move the leader's components and ends, one at a time, for as long as that helps."""
-        idle, hard = 0, False
-        for _ in range(3 * self._complexity if self.candidates else 0):
-            self._search_ends()
-            best, count = self.candidates[0], max(self._field // 2, _FEWEST_STARTS)
-            if self._layout.n_components > 1:
-                self._enter(self.starter.relocated(best.stack, count), best.start)
-            idle = 0 if self.candidates[0].beats(best, self._chance()) else idle + 1
-            if self._size > self._first_size:  # rounds are dear: only a thin component earns more
-                hard = self._overfits()
-            elif not idle:  # a gain shows that the fresh starts were not enough
-                hard = True
-            if idle >= (3 if hard else 1):
-                break
-
-    def _chance(self) -> float:
-        """What moving a component can gain by fitting a sample's accidents."""
-        data = self._engine.data
-        if data.n == self._full.data.n:
-            return self._tolerance.atol
-        return self._layout.component_size / 2 * data.total / data.n
-
-    def _overfits(self) -> bool:
-        """Whether the leader has a component that rests on too few of a sample's rows."""
-        parts, rows = self.candidates[0].stack.parts, self._engine.data.n
-        least = min(parts[node.index].__dict__["weights"].min() for node in self._layout.mixtures)
-        return bool(
-            rows < self._full.data.n and least * rows < 10 + 4 * self._layout.component_size
+def _attempt(whole: Arena, plan: Plan, earlier: Findings, since: float) -> Findings:
+    """Its allowance counts from when the meter read `since`."""
+    layout, data = whole.layout, whole.data
+    seed, certain = int(whole.rng.integers(2**63)), labelled_rows(data)
+    size = policy.first_sample(layout)
+    arena, maxima, starts = _explore(whole.on(sample(data, size, seed, certain)), plan, earlier)
+    climb = max(start.n_iter for start in starts) * arena.nanoseconds
+    limit = since + max(whole.allowance, policy.ALLOWED_CLIMBS * climb)
+    while maxima:
+        if plan.thorough and (plan.n_starts != 1 or maxima[0].verdict.flaw):
+            maxima = _improve(arena, maxima, earlier.maxima, limit - climb)
+        if not arena.is_sample or arena.meter.out_of_time():
+            break
+        missed = np.setdiff1d(outliers(whole.engine, maxima[0].stack.loosened()), certain)
+        certain, size = np.union1d(certain, missed), size * policy.GROWTH
+        if not len(missed) and _is_settled(arena, maxima):
+            break
+        if size > policy.LARGEST_SAMPLE * (policy.GROWTH if len(missed) else 1):
+            break
+        before, arena = (
+            arena,
+            arena.on(sample(data, min(size, policy.LARGEST_SAMPLE), seed, certain)),
         )
+        maxima = carried(arena, contenders(before, maxima))
+        maxima = maxima or _explore(arena, plan, earlier).maxima  # if the new rows were impossible
+    if arena.is_sample and layout.free_ends and maxima:
+        arena, maxima = whole, carried(whole, maxima[:1])
+    return Findings(arena, maxima, starts)
 
-    def _search_ends(self) -> bool:
-        """EM cannot move the end of a support past a row, so each is tried at other rows."""
-        for rounds in range(30 if self.candidates else 0):
-            trials = varied_ends(self._layout, self._engine.data, lambda: self.candidates[0].stack)
-            if not sum(self._enter(stack, self.candidates[0].start) for stack in trials):
-                return rounds > 0
-        return bool(self.candidates)
 
-    def _look_for_isolation(self) -> None:
-        if self.candidates and not self._full.rules.floored:
-            regular = self.candidates[0].stack
-            suspects = (
-                c for c in self._casualties if isolates_points(self.starter.data, c, regular)
-            )
-            self.isolating = next(suspects, None)
+def _explore(arena: Arena, plan: Plan, earlier: Findings) -> Findings:
+    """Race new starts."""
+    count = arena.field if plan.thorough else min(arena.field, policy.QUICK_STARTS)
+    if plan.n_starts == 1 or arena.layout.n_components == 1:
+        count = 1
+    origins = borrowed(arena, plan.neighbours, count) if plan.neighbours else fresh(arena, count)
+    if not arena.rules.floored and Pass(arena.engine, origins).update().collapsed.all():
+        # Collapse is then the rule, and floors keep it from outweighing all else.
+        return _explore(replace(arena, rules=arena.rules._replace(floored=True)), plan, earlier)
+    starts = [frozenset({len(earlier.starts) + start}) for start in range(origins.n_starts)]
+    heats = policy.HEATS if plan.thorough else policy.QUICK_HEATS
+    maxima, records = race(arena, origins, starts, heats)
+    dropped = any(record.stop_reason is StopReason.DROPPED for record in records)
+    if dropped and all(maximum.verdict.flaw for maximum in maxima):
+        # Starts on their way to a collapse looked best, and crowded out the others.
+        maxima, records = race(arena, origins, starts, [heat._replace(share=1) for heat in heats])
+    return Findings(arena, maxima, records)
 
-    def _add_the_worst_rows(self) -> None:
-        """The sample may have missed a small group, or rows that its fit finds impossible."""
-        for _ in range(4 if self.candidates else 0):
-            worst = self._full.least_likely(loosened(self.candidates[0].stack), MOST_OUTLIERS)
-            if not self._sampler.insist_on_outliers(worst):
-                return
-            # In a small sample, chance would gain more than a small group does.
-            self._keep_contenders()
-            self._size = self._first_size * _GROWTH
-            self._move_to(self._sample(self._size))
-            if not self.candidates:
-                self._explore(self._field, THINNED)
-            self._improve()
-            self._look_for_isolation()
-            if np.isfinite(worst.values).all() or not self.candidates:
-                return
 
-    def _grow(self) -> None:
-        """Let ever larger samples choose among the candidates."""
-        size, limit = self._size, min(self._full.data.n / 2, _LARGEST_SAMPLE)
-        while self._keep_contenders() > 1 and (size := size * _GROWTH) < limit:
-            self._move_to(self._sample(size))
-            del self.candidates[2:]
-        if self._layout.free_ends:
-            self._move_to(self._full.data)
-            self._search_ends()
-        self.candidates = [c._replace(stack=loosened(c.stack)) for c in self.candidates]
+def _improve(
+    arena: Arena, maxima: list[Maximum], earlier: Sequence[Maximum], limit: float
+) -> list[Maximum]:
+    """Race moves of the leader, for as long as that helps and the meter is below `limit`."""
+    tried = needed = 0  # moves in all, and up to the last gain
+    while tried < policy.patience(arena.layout.n_components, needed, arena.is_sample):
+        if arena.meter.spent + arena.race_nanoseconds > limit or arena.meter.out_of_time():
+            break
+        leader, turns = maxima[0], range(tried, tried := tried + arena.field)
+        origins = moved(arena, leader.stack, [m.stack for m in (*maxima[1:], *earlier)], turns)
+        starts = [frozenset({min(leader.starts)})] * len(turns)
+        maxima = race(arena, origins, starts, policy.HEATS, maxima)[0]
+        by_luck = arena.is_sample and len(contenders(arena, [maxima[0], leader])) > 1
+        if maxima[0].stack is not leader.stack and not by_luck:
+            needed = tried
+    return maxima
 
-    def _keep_contenders(self) -> int:
-        """Drop the candidates that trail by more than the sample's luck could explain."""
-        luck = 2 * self._engine.data.total / math.sqrt(self._engine.data.n)
-        self.candidates = [c for c in self.candidates if not self.candidates[0].beats(c, luck)]
-        return len(self.candidates)
 
-    def _move_to(self, data: Data) -> None:
-        self._use(data)
-        earlier, self.candidates = self.candidates, []
-        for candidate in earlier:
-            self._enter(loosened(candidate.stack), candidate.start, FINAL)
+def _is_settled(arena: Arena, maxima: list[Maximum]) -> bool:
+    """Whether more rows would surely choose the same maximum as a sample did."""
+    return len(contenders(arena, maxima)) == 1 and bool(maxima[0].verdict.trust == 1)
+
+
+def carried(arena: Arena, maxima: list[Maximum]) -> list[Maximum]:
+    """The maxima that the best of these climb to on other rows."""
+    maxima = maxima[: max(arena.field // 4, 1)]
+    first, *others = (maximum.stack.loosened() for maximum in maxima)
+    starts = [maximum.starts for maximum in maxima]
+    arrived = race(arena, first.joined(*others), starts, policy.FINAL_HEATS)[0]
+    return [maximum._replace(origin=None) for maximum in arrived]
+
+
+def _on_all_rows(found: Findings) -> list[Maximum]:
+    if not (found.arena.is_sample and found.maxima):
+        return found.maxima
+    return carried(found.arena.on(found.arena.all_rows), contenders(found.arena, found.maxima))

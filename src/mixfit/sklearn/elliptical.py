@@ -16,7 +16,7 @@ import mixfit as mf
 from ..em.stopping import ATOL, MAXITER
 from ..kernels import Array
 from .base import Estimator
-from .runs import Problem, Report, Run, Textbook
+from .runs import Problem, Report, RidgedEM, Run, Textbook
 from .shapes import Shape
 from .starts import named_starts
 
@@ -28,6 +28,7 @@ _OPTIONAL_NUMBERS = {
 }
 _INIT_PARAMS = ("kmeans", "k-means++", "random", "random_from_data")
 _STARTING_DF = 10.0
+_SAME_MAXIMUM = 1e-4  # in the mean log-likelihood
 
 
 @dataclass(repr=False, eq=False)
@@ -72,7 +73,20 @@ class EllipticalMixture(Estimator):
     def _solve(self, problem: Problem) -> Run:
         self._check_parameters()
         runs = (self._climb(problem, start) for start in self._starts(problem))
-        return max(runs, key=lambda run: (not run.degenerate, run.lower_bound))
+        best = max(runs, key=lambda run: (not run.degenerate, run.lower_bound))
+        if self._resumes or self._names_a_kind_of_start or (self.n_init or 1) == 1:
+            return best
+        # More starts must not do worse than the default's, so its search competes as well.
+        searched = self._searched(problem, [best.model, self._blank], MAXITER)
+        if abs(searched.loglik - searched.starts[0].loglik) < _SAME_MAXIMUM * problem.total:
+            return best
+        return self._climb(problem, searched.model)
+
+    def _searched(self, problem: Problem, starts: list[mf.Mixture], maxiter: int) -> mf.FitResult:
+        """Whether the fit collapses is for the run from it to say."""
+        method = RidgedEM(self.reg_covar) if self.reg_covar else None
+        with warnings.catch_warnings(action="ignore", category=mf.DegenerateFitWarning):
+            return problem.fit(starts, method=method, maxiter=maxiter)
 
     def _climb(self, problem: Problem, start: mf.Mixture) -> Run:
         max_iter = MAXITER if self.max_iter is None else self.max_iter
@@ -123,9 +137,17 @@ class EllipticalMixture(Estimator):
         return self.warm_start and self.__sklearn_is_fitted__()
 
     @property
-    def _names_starts(self) -> bool:
+    def _names_a_kind_of_start(self) -> bool:
         values = self.weights_init, self.means_init, self.precisions_init
-        return any(given is not None for given in (self.n_init, self.init_params, *values))
+        return any(given is not None for given in (self.init_params, *values))
+
+    @property
+    def _names_starts(self) -> bool:
+        return self.n_init is not None or self._names_a_kind_of_start
+
+    @property
+    def _blank(self) -> mf.Mixture:
+        return self._mixture([self._component()] * self.n_components)
 
     def _starts(self, problem: Problem) -> Iterator[mf.Mixture]:
         if self._resumes:
@@ -134,9 +156,10 @@ class EllipticalMixture(Estimator):
             for weights, means, matrices in named_starts(self, self._shape, problem):
                 components = map(self._component, means, self._shape.unpack(matrices))
                 yield self._mixture(list(components), weights)
+        elif self._is_textbook:
+            yield self._searched(problem, [self._blank], maxiter=1).model
         else:
-            blank = self._mixture([self._component()] * self.n_components)
-            yield _best_start(problem, blank) if self._is_textbook else blank
+            yield self._blank
 
     def _resumed(self) -> mf.Mixture:
         """The last fit, under the present constraints."""
@@ -163,12 +186,6 @@ class EllipticalMixture(Estimator):
         if self.init_params not in (None, *_INIT_PARAMS):
             choices = ", ".join(_INIT_PARAMS)
             raise ValueError(f"init_params must be one of {choices}, not {self.init_params!r}")
-
-
-def _best_start(problem: Problem, blank: mf.Mixture) -> mf.Mixture:
-    """The winner of mixfit's search. Whether the fit collapses is for the run from it to say."""
-    with warnings.catch_warnings(action="ignore", category=mf.DegenerateFitWarning):
-        return problem.run_of(problem.fit(blank, maxiter=0)).model
 
 
 class GaussianMixture(EllipticalMixture):

@@ -51,7 +51,7 @@ class Problem:
         )
 
 
-class _RidgedEM(mf.ClassicEM):
+class RidgedEM(mf.ClassicEM):
     def __init__(self, ridge: float) -> None:
         self._rules = Rules(ridge=ridge)
 
@@ -83,7 +83,7 @@ class Textbook:
             bounds.append(loglik / problem.total)
             return settled
 
-        method = _RidgedEM(self.ridge)
+        method = RidgedEM(self.ridge)
         result = problem.fit(start, method=method, maxiter=self.max_iter, atol=None, callback=stop)
         del bounds[result.n_iter :]
         last = bounds[-1] if bounds else -math.inf

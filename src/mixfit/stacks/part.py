@@ -25,6 +25,7 @@ class Part(Value):
     _ends: ClassVar[tuple[str, ...]] = ()  # parameters that bound the support
     _kinks: ClassVar[tuple[str, ...]] = ()  # parameters in which the density has a corner
     _integrates_gaps: ClassVar[bool] = False  # whether it takes rows with some cells missing
+    _heavy_tailed: ClassVar[bool] = False  # whether it takes gross outliers in its stride
     _bold: ClassVar[bool] = False  # whether it has a bold update
     _foreign: ClassVar[bool] = False  # whether a user's code does its M-step, out of our sight
     _portable: ClassVar[bool] = False  # whether all the kernels of its pass run on a device
@@ -55,8 +56,8 @@ class Part(Value):
         return 0
 
     @property
-    def _narrowest(self) -> Array | None:
-        """`(M, columns)`: each column's spread given the others, if the family knows it."""
+    def _dispersion(self) -> Array | None:
+        """Each copy's scale matrix or its diagonal, if that is among the family's parameters."""
         return None
 
     def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:

@@ -74,6 +74,24 @@ class Slot:
         free = {n: cells - (fixed[n].sum() if n in fixed else 0) for n in self.family._parameters}
         return round(sum(self.given._count(name) * count for name, count in free.items() if count))
 
+    @property
+    def size(self) -> int:
+        """`n_parameters`; for a user's component, which need not count its own, a guess."""
+        guess = 2 * len(self.members) * len(self.columns)
+        return guess if self.family._foreign else self.n_parameters
+
+    @cached_property
+    def spread_size(self) -> float:
+        """How many parameters of its spread each member has to itself."""
+        if not self.rank or self.family._foreign:
+            return self.rank
+        never = 10**9  # shared among so many, a parameter counts for nothing
+        apart = self.constraints._replace(
+            tied=never, shared=dict.fromkeys(self.constraints.shared, never)
+        )
+        counts = map(self.given._replace(_constraints=apart)._count, self._spreads)
+        return round(sum(counts) * len(self.members[0]))
+
     def step(self, part: Part, totals: Array, data: Data, revisit: Revisit, rules: Rules) -> Step:
         least = max(self.rows_needed - 0.5, 0) * data.unit if rules.sparing else 0.0
         starved = None if every(fed := totals > least) else ~fed
@@ -89,9 +107,21 @@ class Slot:
         spreads = set(self._spreads)
         return np.array([any(spreads - set(cell.fixed) for cell in row) for row in self.members])
 
-    @property
-    def pools_spread(self) -> bool:
-        return any(name in self.constraints.shared for name in self._spreads)
+    @cached_property
+    def owns_spread(self) -> Array:
+        """Which members estimate it from their own rows alone."""
+        pooled = any(name in self.constraints.shared for name in self._spreads)
+        return self.estimates_spread & (not pooled)
+
+    @cached_property
+    def movable(self) -> Array:
+        """Which members have anything to estimate."""
+        return np.array([cells[0]._movable for cells in self.members])
+
+    @cached_property
+    def free(self) -> Array:
+        """Which members have everything to estimate."""
+        return np.array([cells[0]._movable and not cells[0].fixed for cells in self.members])
 
     @cached_property
     def given_masks(self) -> dict[str, Array]:

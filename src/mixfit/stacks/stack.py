@@ -14,6 +14,8 @@ from .slot import Place, Slot
 from .step import Constraints, where
 from .tree import MixtureNode, Node, Split, Visit
 
+PASS_NANOSECONDS, LEAP_NANOSECONDS = 5e4, 2.5e5  # rough overheads, for any number of starts
+
 End = tuple[Slot, str, int]  # of a support: its slot, parameter and member
 
 
@@ -29,6 +31,11 @@ class Layout:
         """About how many numbers a pass keeps for each row and start."""
         self.foreign = any(slot.family._foreign for slot in self.slots)
         self.revisits = any(slot.family._revisits or slot.reading.revisits for slot in self.slots)
+
+    @cached_property
+    def components(self) -> list[Slot]:
+        """The slots whose members stand in a mixture."""
+        return [slot for slot in self.slots if slot.columns and slot.constraints.mixed]
 
     @property
     def constrained(self) -> bool:
@@ -60,18 +67,21 @@ class Layout:
         return max(node.n_components for node in self.mixtures)
 
     @cached_property
-    def component_size(self) -> float:
-        """About how many parameters a component has."""
-        arrays = (s.given.__dict__[name] for s in self.slots for name in s.family._parameters)
-        return float(sum(a.size / (1 + (a.ndim > 2)) for a in arrays)) / self.n_components
+    def rows_needed(self) -> int:
+        """To estimate the most demanding component."""
+        return max(1, *(slot.rows_needed for slot in self.slots))
 
-    def nanoseconds(self, n_rows: int) -> float:
-        """A rough cost of one iteration for one start."""
-        values = sum(
-            s.given.__dict__[name].size for s in self.slots for name in s.family._parameters
-        )
+    @cached_property
+    def size(self) -> int:
+        """About how many parameters it has."""
+        return sum(slot.size for slot in self.slots)
+
+    def nanoseconds(self, n_rows: int, floored: bool = False) -> float:
+        """A rough cost of one iteration for one start. Floors take eigenvectors."""
+        arrays = [s.given.__dict__[name] for s in self.slots for name in s.family._parameters]
+        values = sum(array.size / 2 if array.ndim == 3 else array.size for array in arrays)
         per_row = sum(slot.cost * len(slot.members) for slot in self.slots) + 2
-        return n_rows * (per_row + values / 25) + 20 * values
+        return n_rows * (per_row + values / 35) + (200 if floored else 40) * values
 
     def check_reach(self, data: Data) -> None:
         """Raise unless every family can work on the rows where they lie."""
@@ -142,6 +152,27 @@ class Stack(NamedTuple):
 
     def take(self, starts: Array) -> "Stack":
         return self._mapped(lambda a: take(a, self.n_starts, starts), len(starts))
+
+    def loosened(self) -> "Stack":
+        """With probabilities moved just off 0 and 1, from where EM could never bring them back."""
+        parts = []
+        for slot, part in zip(self.layout.slots, self.parts, strict=True):
+            values = {name: part.__dict__[name] for name in part._parameters}
+            loose = {name: part._parameters[name].interior(values[name]) for name in values}
+            for name, fixed in slot.constraints.fixed.items():
+                loose[name] = where(fixed.repeat(self.n_starts, axis=0), values[name], loose[name])
+            parts.append(part._with(**loose))
+        return Stack(self.layout, parts, self.n_starts)
+
+    def joined(self, *others: "Stack") -> "Stack":
+        """These starts, and then the others'."""
+        counts = [stack.n_starts for stack in (self, *others)]
+
+        def join(*arrays: Array) -> Array:
+            by_start = (a.reshape(-1, n, *a.shape[1:]) for a, n in zip(arrays, counts, strict=True))
+            return np.concatenate([*by_start], axis=1).reshape(-1, *arrays[0].shape[1:])
+
+        return self._mapped(join, sum(counts), *others)
 
     def choose(self, mask: Array, other: "Stack") -> "Stack":
         """These starts where `mask` holds, and the other's elsewhere."""

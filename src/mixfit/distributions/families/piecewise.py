@@ -141,7 +141,7 @@ class Uniform(Bounded):
         narrow = ~(high - low > step.floor)
         if narrow.any():
             low = np.where(narrow, step.settle("low", high - step.floor), low)
-            high = np.where(narrow, step.settle("high", low + step.floor), high)
+            high = np.where(narrow, step.settle("high", np.fmax(low + step.floor, high)), high)
             high = np.maximum(high, np.nextafter(low, np.inf))
             step.collapsed = narrow & (statistics[0] > 0)
         return self._with(low=low, high=high)

@@ -25,7 +25,7 @@ class Student(Elliptical):
     """A normal whose precision each row multiplies by its own gamma-distributed weight u."""
 
     df: Any
-    _columnwise, _bold = False, True
+    _columnwise, _bold, _heavy_tailed = False, True, True
 
     @cached
     def _tails(self) -> Any:
@@ -89,8 +89,10 @@ class Student(Elliptical):
         # holds the scale, or components with unlike tails share it.
         shared = step.constraints.shared
         own_volume = step.constraints.covariance[0] == "V" and "sigma" not in shared
-        expanded = step.rules.bold and not step.rules.floored and (own_volume or "df" in shared)
+        expanded = step.rules.bold and (own_volume or "df" in shared)
         part = self._moved(tuple(sums), sums[0] if expanded else totals, step)
+        if expanded and step.collapsed is not None:
+            part = self._moved(tuple(sums), totals, step)
         part.__dict__["df"] = step.settle("df", np.maximum(_next_df(tail_sums, step), _LEAST_DF))
         return part
 

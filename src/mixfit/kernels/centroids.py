@@ -1,0 +1,91 @@
+"""k-means on `(d, rows)` data: seeds as in k-means++, and Lloyd's iterations."""
+
+import numpy as np
+
+from .jit import Array, inline, kernel, scratch, unsigned
+from .lanes import LANES, Lanes, if_less, load, registers, splat, store, total
+
+_AT_ONCE = 4  # centres, whose distances are independent chains of work
+_NEARER = 1 - 1e-9  # ties on a grid must not hang on rounding
+
+
+@inline
+def _distance(x: Array, r: int, row: int) -> Lanes:
+    distance = splat(0.0)
+    for j in range(len(x)):
+        offset = load(x, j, r) - x[j, unsigned(row)]
+        distance += offset * offset
+    return distance
+
+
+@kernel
+def draw_seeds(x: Array, weights: Array, seeds: Array, luck: Array, stride: int) -> None:
+    """Replace each -1 among `seeds` by a row: of some drawn by their distance from the seeds so
+    far, the one that leaves the least. `luck` has the `(seeds, draws)` uniform numbers.
+
+    Only one in `stride` stretches of rows takes part.
+    """
+    rows, nearest = range(0, x.shape[1], LANES * stride), scratch(1, x.shape[1])
+    odds = np.empty(len(rows) * LANES)  # cumulative
+    for r in rows:
+        store(nearest, 0, r, splat(1e150))
+    for k in range(len(seeds)):
+        if seeds[k] < 0:
+            running, least = 0.0, np.inf
+            for place in range(len(odds)):
+                row = place // LANES * LANES * stride + place % LANES
+                running += weights[0, row] * nearest[0, row]
+                odds[place] = running
+            for draw in range(luck.shape[1] if k else 1):
+                place = 0
+                while place < len(odds) - 1 and odds[place] <= luck[k, draw] * running:
+                    place += 1
+                row, left = place // LANES * LANES * stride + place % LANES, splat(0.0)
+                for r in rows:
+                    new, old = _distance(x, r, row), load(nearest, 0, r)
+                    left += load(weights, 0, r) * if_less(new, old, new, old)
+                if draw == 0 or total(left) < least * _NEARER:
+                    seeds[k], least = row, total(left)
+        for r in rows:
+            new, old = _distance(x, r, seeds[k]), load(nearest, 0, r)
+            store(nearest, 0, r, if_less(new, old, new, old))
+
+
+@kernel
+def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Array) -> None:
+    """Label each row by its nearest centre, and move the centres until hardly a label changes."""
+    (d, n), last = x.shape, len(centres) - 1
+    totals, found, sums = np.empty(last + 1), scratch(1, LANES), registers(_AT_ONCE)
+    for iteration in range(iterations + 1):
+        changes = 0
+        for r in range(0, n, LANES):
+            least, nearest = splat(np.inf), splat(0.0)
+            for top in range(0, last + 1, _AT_ONCE):
+                for i in range(_AT_ONCE):
+                    sums[i] = splat(0.0)
+                for j in range(d):
+                    column = load(x, j, r)
+                    for i in range(_AT_ONCE):
+                        offset = column - centres[unsigned(min(top + i, last)), j]
+                        sums[i] += offset * offset
+                for i in range(_AT_ONCE):
+                    nearest = if_less(sums[i], least * _NEARER, top + i, nearest)
+                    least = if_less(sums[i], least * _NEARER, sums[i], least)
+            store(found, 0, 0, nearest)
+            for lane in range(LANES):
+                changes += labels[unsigned(r + lane)] != found[0, lane]
+                labels[unsigned(r + lane)] = found[0, lane]
+        if iteration == iterations or (iteration and changes <= n // 500):
+            break
+        for k in range(last + 1):
+            totals[k] = 0.0
+            for j in range(d):
+                centres[k, j] = 0.0
+        for r in range(n):
+            totals[unsigned(labels[r])] += weights[0, r]
+        for j in range(d):
+            for r in range(n):
+                centres[unsigned(labels[r]), j] += weights[0, r] * x[j, r]
+        for k in range(last + 1):
+            for j in range(d):
+                centres[k, j] /= totals[k]  # NaN if it has no rows, and then it gets none

@@ -1,0 +1,220 @@
+"""How far the data support a maximum of the likelihood.
+
+A component on few rows gains likelihood by fitting their accidents. The *evidence* does not: it is
+the likelihood averaged over the parameters, here under a prior that components are about alike in
+size and spread. For a component of any family, the average falls short of the maximum by about as
+much as it would for a normal with the same rows and spread. That shortfall is its *Occam factor*.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln, xlogy
+
+from .. import kernels
+from ..data import Block, Data
+from ..distributions.families.covariance import by_copy, widen
+from ..em.collapse import Flaw, flaws, is_scant
+from ..em.engine import Pass, Update
+from ..kernels import Array
+from ..stacks.slot import Slot
+from . import policy
+
+_LOG_NORMAL = math.log(math.tau * math.e)  # twice a standard normal's entropy
+
+
+class Verdict(NamedTuple):
+    """On one maximum; or, with arrays for fields, on several."""
+
+    loglik: Array
+    credit: Array  # the log-likelihood, less what it owes to ties and to scant components
+    evidence: Array
+    least_rows: Array  # of any component
+    trust: Array  # in the likelihood: from 0, up to 1 if every component has plenty of rows
+    flaw: Array
+    sizes: Array  # the components' shares of the rows, in order
+
+    def of(self, start: int) -> "Verdict":
+        return Verdict(*(field[start] for field in self))
+
+
+def merits(verdicts: Sequence[Verdict], unit: float) -> Array:
+    """What ranks maxima.
+
+    Each is set against the one with the best evidence: by its likelihood as far as that can be
+    trusted, and otherwise by its evidence. A flawed one must be decisively ahead of the sounder
+    ones, on both counts.
+    """
+    fields = [(each.credit, each.evidence, each.trust, each.flaw) for each in verdicts]
+    credit, merit, trust, flaw = np.array(fields).T
+    for level in sorted(set(flaw[merit > -np.inf].tolist())):
+        own, sounder = (flaw == level) & (merit > -np.inf), flaw < level
+        best = np.where(own, merit, -np.inf).argmax()
+        by_likelihood = merit[best] + credit[own] - credit[best]
+        merit[own] += trust[own] * (by_likelihood - merit[own])
+        if sounder.any():
+            rival = np.where(sounder, merit, -np.inf).argmax()
+            by_likelihood = merit[rival] + credit[own] - credit[rival]
+            merit[own] = np.minimum(merit[own], by_likelihood) - policy.DECISIVE * unit
+            if level == Flaw.WASTED:
+                merit[own] = np.minimum(merit[own], merit[rival] - policy.DECISIVE * unit)
+    return np.asarray(merit)
+
+
+def judge(at: Pass, update: Update) -> Verdict:
+    """The verdict on each start of a pass."""
+    layout, n_starts = at.stack.layout, at.stack.n_starts
+    credit, occam = at.loglik.copy(), _occam_of_weights(at)
+    least_rows, trust = np.full(n_starts, np.inf), np.ones(n_starts)
+    groups: defaultdict[object, list[_Spread]] = defaultdict(list)
+    for slot in layout.components:
+        rows = at.rows(slot)[slot.movable].min(axis=0, initial=np.inf)
+        least_rows = np.minimum(least_rows, rows)
+        trust = np.minimum(trust, rows / policy.plenty(slot.spread_size))
+        if slot.rank and slot.estimates_spread.any():
+            spread, excess = _spread_of(at, slot, update.steps[slot.index].collapsed)
+            groups[slot.columns, spread.matrices.ndim].append(spread)
+            credit -= excess
+    evidence = credit + occam
+    for spreads in groups.values():
+        factors = _occam_of_spreads(spreads, at.engine.data)
+        scant = np.concatenate([spread.scant for spread in spreads])
+        credit, evidence = credit + (factors * scant).sum(axis=0), evidence + factors.sum(axis=0)
+    sound = np.isfinite(evidence)  # unless spreads overflow, or the likelihood itself does
+    loglik = np.where(np.isfinite(at.loglik), at.loglik, -np.inf)
+    return Verdict(
+        loglik,
+        np.where(sound, credit, loglik),
+        np.where(sound, evidence, loglik),
+        least_rows,
+        np.where(sound, trust, 0.0),
+        np.where(sound, flaws(at, update.collapsed), Flaw.WASTED),
+        np.sort(at.statistics[-1][1] / at.engine.data.total),
+    )
+
+
+def _occam_of_weights(at: Pass) -> Array:
+    """Under a symmetric Dirichlet prior, for each mixture whose weights are free."""
+    occam, unit, alpha = np.zeros(at.stack.n_starts), at.engine.data.unit, policy.CONCENTRATION
+    for node in at.stack.layout.mixtures:
+        rows = at.statistics[node.index][1] / unit
+        n, prior = rows.sum(axis=1), alpha * node.n_components
+        each = (gammaln(rows + alpha) - gammaln(alpha) - xlogy(rows, rows)).sum(axis=1)
+        factors = each - (gammaln(n + prior) - gammaln(prior) - xlogy(n, n))
+        occam += unit * factors.reshape(-1, len(occam))[node.slot.movable].sum(axis=0)
+    return occam
+
+
+class _Spread(NamedTuple):
+    """Of a slot's members that estimate theirs. The first axes are `(members, starts)`."""
+
+    slot: Slot
+    matrices: Array  # covariances, or their diagonals
+    rows: Array
+    units: Array
+    scant: Array
+
+
+def _spread_of(at: Pass, slot: Slot, collapsed: Array | None) -> tuple[_Spread, Array]:
+    """Spreads no finer than the data are recorded, and what each start gained by finer ones.
+
+    A recorded value stands for all that round to it, so its density counts for no more than 1 over
+    the step between values.
+    """
+    data, totals = at.engine.data, at.statistics[slot.index][0][:, 0]
+    resolution = data.resolution(slot.columns)
+    step = resolution.finest_step
+    if collapsed is not None:
+        step = np.where(collapsed > 1e-3, resolution.usual_step, step)
+    floor = step / math.sqrt(math.tau)
+    if (matrices := at.stack.parts[slot.index]._dispersion) is None:
+        means, variances, logliks = _measured(at, slot)
+        matrices, narrow = widen(variances, floor)
+        normal = -(np.log(matrices) + _LOG_NORMAL - narrow).sum(axis=1) / 2
+        excess = np.where(narrow.any(axis=1), np.maximum(logliks - totals * normal, 0.0), 0.0)
+        if slot.family._edges == (0.0,):  # positive values spread in proportion to their means
+            matrices = matrices * np.square(resolution.median / means)
+    else:
+        before, residuals = _log_determinants(matrices)
+        matrices = matrices if (residuals > floor).all() else widen(matrices, floor)[0]
+        excess = totals * (_log_determinants(matrices)[0] - before) / 2
+    if data.form.intervals and collapsed is None:  # probabilities owe nothing to rounding
+        excess = np.zeros_like(excess)
+    own, rows = slot.estimates_spread, at.rows(slot)
+    matrices = matrices.reshape(*rows.shape, *matrices.shape[1:])
+    spread = _Spread(slot, matrices[own], rows[own], at.units(slot)[own], is_scant(slot, rows)[own])
+    return spread, excess.reshape(rows.shape)[own].sum(axis=0)
+
+
+def _log_determinants(matrices: Array) -> tuple[Array, Array]:
+    """Also each column's spread given the others."""
+    if matrices.ndim == 2:
+        return np.log(matrices).sum(axis=1), np.sqrt(matrices)
+    _, halves, residuals, _ = kernels.whiten(np.ascontiguousarray(matrices))
+    return 2 * halves, residuals
+
+
+def _measured(at: Pass, slot: Slot) -> tuple[Array, Array, Array]:
+    """The means and variances of each copy's rows, and their log-likelihood under it."""
+    part, n_copies = at.stack.parts[slot.index], len(slot.members) * at.stack.n_starts
+
+    def sums_about(centres: Array) -> tuple[Array, ...]:
+        def sums(block: Block) -> tuple[Array, ...]:
+            visit, x = at.visit(block), block.columns(slot.columns)
+            weights = visit.weights[slot.index] * ~np.isnan(x).any(axis=0)
+            log_density = kernels.empty_like(weights, n_copies)
+            slot.reading.log_density(part, visit.features[slot.index], log_density)
+            logliks = kernels.row_sums(np.where(weights > 0, log_density, 0.0) * weights)
+            x = np.where(np.isnan(x), 0.0, x)
+            return logliks[:, 0], *kernels.diagonal_moments(x, centres, weights)
+
+        found: tuple[Array, ...] = at.engine.map(sums, at.stack, kind="moments")
+        return found
+
+    means = np.tile(at.engine.data.resolution(slot.columns).least, (n_copies, 1))
+    for _ in range(2):  # again from the means, if rounding spoilt the scatter
+        logliks, totals, *moments = sums_about(means)
+        means, scatter, spoilt = kernels.recentre(means, totals, *moments)
+        if not spoilt:
+            break
+    return means, scatter / totals, logliks
+
+
+def _occam_of_spreads(spreads: list[_Spread], data: Data) -> Array:
+    """The `(members, starts)` log Occam factors of components over the same columns.
+
+    A centre may lie anywhere in the data, and the covariances have a common prior.
+    """
+    slot = spreads[0].slot
+    matrices = np.concatenate([spread.matrices for spread in spreads])
+    rows = np.concatenate([spread.rows for spread in spreads])
+    units = np.concatenate([spread.units for spread in spreads])
+    d, n = len(slot.columns), np.maximum(rows, 1.0)
+    ratios, log_pooled = _against_pooled(matrices, n)
+    scatter, free_rows = ratios * n[..., None], n - 1
+    shape, orientation = slot.constraints.covariance[1], slot.constraints.covariance[2]
+    if shape != "V" and slot.family._multivariate:  # only its volume can shrink, in all columns
+        volumes = np.exp(np.log(scatter).mean(axis=2, keepdims=True))
+        scatter, free_rows = d * volumes, d * free_rows
+    side = scatter.shape[2] if matrices.ndim == 4 and orientation == "V" else 1
+    averaged = kernels.scatter_evidence(scatter.swapaxes(0, 1).copy(), free_rows.T.copy(), side).T
+    resolution = data.resolution(slot.columns)
+    log_extent = 2 * np.log(np.maximum(resolution.spread, resolution.usual_step)).sum()
+    centre = (log_pooled - log_extent - d * (_LOG_NORMAL + np.log(n))) / 2
+    highest = -n * (np.log(ratios).sum(axis=2) + d * _LOG_NORMAL) / 2
+    return np.asarray(units * np.minimum(rows, 1.0) * (averaged + centre - highest))
+
+
+def _against_pooled(matrices: Array, rows: Array) -> tuple[Array, Array]:
+    """Each matrix's eigenvalues relative to its start's pooled one; and that's log-determinant."""
+    shares = (rows / rows.sum(axis=0)).ravel()
+    flat = matrices.reshape(-1, *matrices.shape[2:])
+    pooled = (flat * by_copy(shares, flat)).reshape(matrices.shape).sum(axis=0)
+    if pooled.ndim == 2:
+        return matrices / pooled, np.log(pooled).sum(axis=1)
+    whiteners, halves, _, _ = kernels.whiten(pooled)
+    ratios = np.linalg.eigvalsh(np.nan_to_num(whiteners @ matrices @ whiteners.mT))
+    return np.maximum(ratios, 1e-16 * ratios[..., -1:]), 2 * halves

@@ -1,0 +1,170 @@
+"""Changes to a fit that EM cannot make by itself. Each gives a mixture new responsibilities."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from ..kernels import Array
+from ..stacks.stack import Stack
+from ..stacks.tree import MixtureNode, Visit
+from .arena import Arena
+from .site import Site, responsibilities
+from .starts import clustered, from_partition
+
+_GROWN = 4  # starts from a fit with a component less
+_ONE_IN = 16  # components of a large mixture is moved at a time
+_SITE_NANOSECONDS = 30  # for each row and component
+_CANDIDATES = 50  # rows that stand out the most, among which a seed is picked
+
+# Where a component may go. Each gives every row's share in it, given the others' shares `tau`.
+
+Clearing = Callable[[Site, Array], Array]
+
+
+def _half(site: Site, tau: Array) -> Array:
+    """Half of a component that looks like two."""
+    k = site.pick(site.cuts.order)
+    return np.asarray(tau[k] * site.space.beyond(site.cuts, k))
+
+
+def _side(site: Site, tau: Array) -> Array:
+    """Those of a component's rows that are nearer to one of them than to another."""
+    own = tau[site.any_component()]
+    one, other = site.space.distances(site.any_rows(own, 2), site.any_view())
+    return np.asarray(own * (one < other))
+
+
+def _core(site: Site, tau: Array) -> Array:
+    """The likelier or the less likely of a component's rows."""
+    own = tau[site.any_component()]
+    likelier = site.log_density > site.log_density[site.any_rows(own, 1)]
+    return np.asarray(own * (likelier if site.rng.random() < 0.5 else ~likelier))
+
+
+def _anywhere(site: Site, tau: Array) -> Array:
+    """A neighbourhood."""
+    return site.around(site.any_rows(1.0, 1)[0], site.any_view(), 1 / len(tau))
+
+
+def _overlay(site: Site, tau: Array) -> Array:
+    """A share of a wide neighbourhood, for a component that lies within others."""
+    return site.around(site.any_rows(1.0, 1)[0], 0, 1.0, least=0.2) / 2
+
+
+def _unexplained(site: Site, tau: Array) -> Array:
+    """The neighbourhood of a row that is unlikely."""
+    return site.around(site.pick(site.unlikely[:_CANDIDATES]), site.any_view(), 1 / len(tau))
+
+
+def _crowd(site: Site, tau: Array) -> Array:
+    """Rows that lie closer together than the fit expects."""
+    return site.around(site.pick(site.crowded[: _CANDIDATES // 5]), 0, 2 / np.sqrt(tau.shape[1]))
+
+
+CLEARINGS: list[Clearing] = [_half, _crowd, _anywhere, _side, _unexplained, _core]
+
+# The moves
+
+
+def _relocate(clearing: Clearing, site: Site) -> Array:
+    """Put dispensable components somewhere else."""
+    count = 1 + site.rng.integers(len(site.tau) // _ONE_IN + 1)
+    gone = frozenset(site.pick(site.dispensable) for _ in range(count))
+    if len(site.scant) < len(site.tau) / 2:
+        gone |= site.scant
+    tau = site.without(gone).copy()
+    for k in sorted(gone):
+        taken = clearing(site, tau)
+        rows = np.flatnonzero(taken > 1e-6)
+        tau[:, rows] *= 1 - taken[rows]
+        tau[k] = taken
+    return tau
+
+
+def _graft(site: Site) -> Array:
+    """Take from another maximum a group of components that overlap, where it differs the most."""
+    if (theirs := site.any_donor()) is None:
+        return _relocate(_half, site)
+    overlap = site.overlap(theirs)
+    group, links = [site.pick(np.argsort(overlap.diagonal()))], overlap + overlap.T
+    for _ in range(site.rng.integers(max(len(theirs) // 2, 1))):
+        pull = links[group].sum(axis=0) * site.rng.random(len(theirs))
+        pull[group] = -1.0
+        group.append(int(pull.argmax()))
+    tau: Array = site.tau * np.maximum(1 - theirs[group].sum(axis=0), 0.0)
+    tau[group] = theirs[group]
+    return tau
+
+
+def _melt(site: Site) -> Array:
+    """Soften the responsibilities, to free rows that a component holds by overfitting them."""
+    tau: Array = (site.tau + 1e-200) ** site.log_uniform(0.03, 0.3)
+    return np.asarray(tau / tau.sum(axis=0))
+
+
+def _shake(site: Site) -> Array:
+    """Deal some rows at random."""
+    tau = site.tau.copy()
+    rows = np.flatnonzero(site.rng.random(tau.shape[1]) < site.log_uniform(0.02, 0.4))
+    tau[:, rows] = 0.0
+    tau[site.rng.integers(len(tau), size=len(rows)), rows] = 1.0
+    return tau
+
+
+def _swap(site: Site) -> Array:
+    """Let two components exchange their rows."""
+    tau, pair = site.tau.copy(), site.rng.choice(len(site.tau), 2, replace=False)
+    tau[pair] = tau[pair[::-1]]
+    return tau
+
+
+Move = Callable[[Site], Array]
+MOVES: list[Move] = [*(partial(_relocate, c) for c in CLEARINGS), _graft, _melt, _graft, _shake]
+# These matter only where components differ in family or constraints, or have ends.
+FURTHER_MOVES: list[Move] = [_swap, partial(_relocate, _overlay)] * 2
+
+
+def moved(arena: Arena, fit: Stack, donors: Sequence[Stack], turns: range) -> Stack:
+    """Starts that are each one move away from a fit. The kinds of move take turns."""
+    layout = arena.layout
+    places = [(n, m) for n in layout.mixtures if n.n_components > 1 for m in range(len(n.members))]
+    site_at = cache(partial(Site, arena, fit, donors))
+    taus = {
+        node: tau[:, :, None].repeat(len(turns), axis=2)
+        for node, tau in site_at(*places[0]).taus.items()
+    }
+    for start, turn in enumerate(turns):
+        node, member = places[arena.rng.integers(len(places))]
+        site = site_at(node, member)
+        moves = MOVES if site.interchangeable and not layout.free_ends else FURTHER_MOVES + MOVES
+        taus[node][:, member, start] = moves[turn % len(moves)](site)
+
+    arena.meter.spend(_SITE_NANOSECONDS * arena.data.n * layout.width)
+
+    def split(node: MixtureNode, _: Visit, weights: Array) -> Array:
+        shares = taus[node].reshape(node.n_components, *weights.shape)
+        return np.multiply(shares, weights, out=shares)
+
+    return from_partition(arena, len(turns), split)
+
+
+def borrowed(arena: Arena, fits: Sequence[Stack], n_fresh: int) -> Stack:
+    """Starts from other models' fits, which may have a component less; then fresh ones."""
+    root, taus = arena.layout.mixtures[-1], []
+    for fit in fits:
+        if (node := fit.layout.mixtures[-1]).n_components == root.n_components:
+            taus.append(responsibilities(arena, fit)[node][:, 0])
+            continue
+        site = Site(arena, fit, (), node, 0)
+        for clearing in CLEARINGS[: min(_GROWN, n_fresh)]:
+            taken = clearing(site, site.tau)
+            taus.append(np.vstack([site.tau * (1 - taken), taken]))
+
+    def split(node: MixtureNode, visit: Visit, weights: Array) -> Array:
+        if node is not root:
+            return clustered(arena, node, visit, weights)
+        known = np.stack(taus, axis=1) * weights[: len(taus)]
+        return np.concatenate([known, clustered(arena, node, visit, weights[len(taus) :])], axis=1)
+
+    return from_partition(arena, len(taus) + n_fresh, split)

@@ -1,0 +1,156 @@
+"""What moves need to know about one mixture in a fit."""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+import numpy as np
+
+from .. import kernels
+from ..kernels import Array
+from ..stacks.stack import Stack
+from ..stacks.tree import MixtureNode, Visit
+from .arena import Arena
+from .spaces import VIEWS, Cuts
+from .starts import rows_in, space_of
+
+
+def responsibilities(arena: Arena, fit: Stack) -> dict[MixtureNode, Array]:
+    """`(K, members, rows)` for each of a fit's mixtures."""
+    visit = fit.evaluate(rows_in(arena))[1]
+    return {node: node.responsibilities(visit) for node in fit.layout.mixtures}
+
+
+class Site:
+    """The mixture that is `member` of a node. `donors` are other maxima of the same model.
+
+    `tau` has its `(K, rows)` responsibilities, and `weights` each row's weight in it.
+    """
+
+    def __init__(
+        self, arena: Arena, fit: Stack, donors: Sequence[Stack], node: MixtureNode, member: int
+    ) -> None:
+        self._arena, self._fit, self._donors = arena, fit, donors
+        self._node, self._member, self._mixture = node, member, node.members[member]
+        self.rng, self.space = arena.rng, space_of(arena, node)
+        log_density, visit = fit.evaluate(block := rows_in(arena))
+        self.log_density, self.tau = log_density[0], node.responsibilities(visit)[:, member]
+        self.taus = {each: each.responsibilities(visit) for each in fit.layout.mixtures}
+        shares: dict[MixtureNode, Array] = {}
+
+        def split(each: MixtureNode, visit: Visit, weights: Array) -> Array:
+            shares[each] = each.responsibilities(visit) * weights
+            return shares[each]
+
+        fit.distribute(visit, block.weights, split)
+        self._shares = np.ascontiguousarray(shares[node][:, member])
+        self._sizes, self.weights = self._shares.sum(axis=1), self._shares.sum(axis=0)
+        self.without, self._donor = cache(self._without), cache(self._aligned)
+
+    @cached_property
+    def interchangeable(self) -> bool:
+        """Whether it makes no difference which component has which rows."""
+        components = self._mixture._children
+        constrained = self._mixture.fixed or any(component.fixed for component in components)
+        return len(self._node.children) == 1 and not constrained
+
+    # Chance
+
+    def pick(self, ranked: Array) -> int:
+        """One of some things, the earlier ones more often."""
+        return int(ranked[self._draw(1 / (2.0 + np.arange(len(ranked))), 1)[0]])
+
+    def _draw(self, odds: Array, count: int) -> Array:
+        cumulative = odds.cumsum()
+        targets = self.rng.random(count) * cumulative[-1]
+        return np.asarray(cumulative[:-1].searchsorted(targets, "right"))
+
+    def any_rows(self, shares: Array | float, count: int) -> Array:
+        return self._draw(shares * self.weights, count)
+
+    def any_component(self) -> int:
+        return int(self.rng.integers(len(self.tau)))
+
+    def any_view(self) -> int:
+        return int(self.rng.integers(len(VIEWS)))
+
+    def log_uniform(self, low: float, high: float) -> float:
+        return float(low * (high / low) ** self.rng.random())
+
+    # Components
+
+    @cached_property
+    def dispensable(self) -> Array:
+        """Those that can move, first the ones that are small or that others could replace."""
+        likeliest, top = kernels.top(np.ascontiguousarray(self.tau), np.zeros(len(self.tau)))
+        losses = -np.log(np.maximum(1 - top[0], 1e-9)) * self.weights
+        loss = np.bincount(likeliest, losses, len(self.tau)) - self._sizes / 2
+        order = np.argsort(np.minimum(_places(loss), _places(self._sizes) + 0.5))
+        movable = np.array([component._movable for component in self._mixture._children])
+        return order[movable[order]] if movable.any() else order
+
+    @cached_property
+    def scant(self) -> frozenset[int]:
+        """Those that can move, and hold too few rows to be estimated."""
+        few = self._sizes < (self._fit.layout.rows_needed - 0.5) * self._arena.data.unit
+        return frozenset(self.dispensable[few[self.dispensable]].tolist())
+
+    def _without(self, gone: frozenset[int]) -> Array:
+        """The responsibilities if some components were not there."""
+        parts, index, block = list(self._fit.parts), self._node.index, rows_in(self._arena)
+        mixing = vars(parts[index])["weights"] + 1e-100  # so that a lost one can take their rows
+        mixing[self._member, sorted(gone)] = 0.0
+        parts[index] = parts[index]._with(weights=mixing)
+        rest = self._fit._replace(parts=parts)
+        log_density, visit = rest.evaluate(block)
+        if not np.isfinite(log_density).all():  # rows that only those components could hold
+            visit = rest.evaluate(block, lenient=True)[1]
+        return self._node.responsibilities(visit)[:, self._member]
+
+    @cached_property
+    def cuts(self) -> Cuts:
+        return self.space.cuts(self._shares)
+
+    def overlap(self, theirs: Array) -> Array:
+        """`(K, K)`, from 0 to 1: how far each of ours has the rows of each of theirs."""
+        common = kernels.weighted_sums(self._shares, np.ascontiguousarray(theirs))
+        return np.asarray(common / np.sqrt(np.outer(self._sizes, common.sum(axis=0)) + 1e-300))
+
+    def any_donor(self) -> Array | None:
+        """Another maximum's responsibilities, with its components in the places of their likes."""
+        return self._donor(int(self.rng.integers(len(self._donors)))) if self._donors else None
+
+    def _aligned(self, donor: int) -> Array:
+        theirs = responsibilities(self._arena, self._donors[donor])[self._node][:, self._member]
+        overlap, order = self.overlap(theirs), np.arange(len(theirs))
+        for _ in range(len(order) if self.interchangeable else 0):
+            ours, like = divmod(int(overlap.argmax()), len(order))
+            order[ours], overlap[ours], overlap[:, like] = like, -1.0, -1.0
+        return theirs[order]
+
+    # Rows
+
+    @cached_property
+    def unlikely(self) -> Array:
+        """Its rows, the least likely first."""
+        return np.argsort(np.where(self.weights > 0, self.log_density, np.inf), kind="stable")
+
+    @cached_property
+    def crowded(self) -> Array:
+        """Some rows, first those around which the data are densest beside the fit."""
+        probes, crowding = self.space.crowding
+        expected = self.log_density[probes]
+        in_tails = expected < np.sort(expected)[len(probes) // 20]  # where neighbours mislead
+        return probes[np.lexsort((expected - crowding, in_tails))]
+
+    def around(self, seed: int, view: int, most: float, least: float = 0.0) -> Array:
+        """The rows nearest to a seed row: at least a handful, and up to a share of its rows."""
+        distances = self.space.distances(np.array([seed]), view)[0]
+        own = distances[self.weights >= 1e-3 * self.weights[seed]]
+        fewest = max(least * len(own), 2 * self._fit.layout.rows_needed)
+        size = fewest * max(most * len(own) / fewest, 1) ** np.sqrt(self.rng.random())
+        last = min(int(size), len(own)) - 1
+        return np.asarray(1.0 * (distances <= np.partition(own, last)[last] * (1 + 1e-9)))
+
+
+def _places(values: Array) -> Array:
+    return values.argsort().argsort()
