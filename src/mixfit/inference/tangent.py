@@ -7,7 +7,7 @@ import numpy as np
 
 from ..em.engine import Pass
 from ..kernels import Array, whiten
-from ..stacks.parameters import Covariance, DegreesOfFreedom, Parameter, Simplex
+from ..stacks.parameters import Covariance, DegreesOfFreedom, NonNegative, Parameter, Simplex
 from ..stacks.slot import Slot
 from ..stacks.stack import Stack
 from ..stacks.step import where
@@ -22,6 +22,7 @@ class Piece(NamedTuple):
     name: str
     move: Callable[[Array], Array]  # from (starts, coordinates) to (starts, members, ...)
     limits: Array  # the longest sensible step in each coordinate
+    origins: Array  # the number that each coordinate is added to
     kinked: bool = False
 
 
@@ -38,6 +39,9 @@ class Tangent:
                     rows = statistics[0] / at.engine.data.unit
                     self._pieces.append(_elementwise(slot, name, parameter, part, rows))
         self.limits = np.concatenate([[], *(piece.limits for piece in self._pieces)])
+        self._origins = np.concatenate([[], *(piece.origins for piece in self._pieces)])
+        self.resolution = np.spacing(np.abs(self._origins))
+        """The shortest step that is not rounded away."""
         self.kinked = self._marked(lambda piece: piece.kinked)
         self.tails = self._marked(
             lambda piece: isinstance(piece.slot.family._parameters[piece.name], DegreesOfFreedom)
@@ -48,10 +52,14 @@ class Tangent:
             np.array([*map(test, self._pieces)], bool), [len(p.limits) for p in self._pieces] or 0
         )
 
+    def exact(self, offsets: Array) -> Array:
+        """The nearest offsets that can be taken without rounding."""
+        return np.asarray((self._origins + offsets) - self._origins)
+
     def at(self, offsets: Array) -> Stack:
         """A start for each row of coordinates."""
         stack, end = self._stack.take(np.zeros(len(offsets), int)), 0
-        for slot, name, move, limits, _ in self._pieces:
+        for slot, name, move, limits, *_ in self._pieces:
             if len(limits):
                 moved = move(offsets[:, end : (end := end + len(limits))]).swapaxes(0, 1)
                 by_copy = np.ascontiguousarray(moved).reshape(-1, *moved.shape[2:])
@@ -83,11 +91,14 @@ def _elementwise(slot: Slot, name: str, parameter: Parameter, part: Any, rows: A
         np.put_along_axis(free, value.argmax(axis=-1, keepdims=True), False, axis=-1)
     if isinstance(parameter, DegreesOfFreedom):
         limit = origin / 2
+    if isinstance(parameter, NonNegative) and parameter.high == np.inf:
+        limit = np.maximum(limit, origin / 4)  # a large one's range grows with it, like a scale's
     if parameter.elastic:
         limit = np.full(value.shape, np.inf)
     numbers = _numbering(slot, name, count, free)
-    limits = np.zeros(numbers.max() + 1)
+    limits, origins = np.zeros((2, numbers.max() + 1))
     limits[numbers[numbers >= 0]] = limit[numbers >= 0]
+    origins[numbers[numbers >= 0]] = origin[numbers >= 0]
     moving = (numbers >= 0) | (
         isinstance(parameter, Simplex) & (numbers >= 0).any(axis=-1, keepdims=True)
     )
@@ -95,7 +106,7 @@ def _elementwise(slot: Slot, name: str, parameter: Parameter, part: Any, rows: A
     def move(offsets: Array) -> Array:
         return np.where(moving, parameter.decode(origin + _spread_out(offsets, numbers)), value)
 
-    return Piece(slot, name, move, limits, name in part._kinks)
+    return Piece(slot, name, move, limits, origins, name in part._kinks)
 
 
 def _covariance(slot: Slot, name: str, matrices: Array) -> Piece:
@@ -129,4 +140,4 @@ def _covariance(slot: Slot, name: str, matrices: Array) -> Piece:
         frame = axes @ (np.linalg.solve(eye - skew / 2, eye + skew / 2) if rotates else eye + lower)
         return (frame * (spectra * np.exp(volume + shape))[..., None, :]) @ frame.mT
 
-    return Piece(slot, name, move, np.full(total, 0.5))
+    return Piece(slot, name, move, np.full(total, 0.5), np.ones(total))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.parameters import Between, Parameter, Real
 from ..stacks.stack import Layout
-from .information import Information
+from .information import Information, RoundingError
 from .resampling import replicates
 from .tangent import Tangent
 
@@ -146,10 +147,10 @@ def standard_errors(
         tails = [(1 - level) / 2, (1 + level) / 2]
         ends = np.quantile(draws, tails, axis=0, method="inverted_cdf").T
         # Replicates stay where they start in a direction that the data leave open, and so hide it.
-        affordable = len(entries) <= _FEW_PARAMETERS
-        doubtful = (
-            _by_information(engine, fit, False)[1] if affordable else np.zeros(len(entries), bool)
-        )
+        doubtful = np.zeros(len(entries), bool)
+        if len(entries) <= _FEW_PARAMETERS:
+            with suppress(RoundingError):
+                doubtful = _by_information(engine, fit, False)[1]
         title = f"bootstrap of {len(draws)} replicates"
     else:
         errors, doubtful = _by_information(engine, fit, method == "sandwich")
@@ -205,9 +206,7 @@ def _by_information(engine: Engine, fit: Pass, sandwich: bool) -> tuple[Array, A
         return zeros, zeros > 0
     information = Information(engine, tangent)
     root, undetermined = information.covariance_root(sandwich)
-    stack = tangent.at(np.r_[information.steps, -information.steps] / 100)
-    ahead, behind = np.split(np.array([_values(stack.model(s)) for s in range(stack.n_starts)]), 2)
-    jacobian = np.nan_to_num(50 * (ahead - behind)).T
+    jacobian = information.jacobian(lambda stack, start: _values(stack.model(start)))
     open_share = np.linalg.norm(jacobian @ undetermined, axis=1) / np.linalg.norm(jacobian, axis=1)
     return np.linalg.norm(jacobian @ root, axis=1), open_share > 0.02
 
