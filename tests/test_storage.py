@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -117,3 +118,15 @@ def test_a_failed_save_leaves_the_old_file(own, tmp_path):
     with pytest.raises(TypeError, match="your own code"):
         mf.save(mf.Mixture([own]), tmp_path / "model.json")
     assert [mf.load(path) for path in tmp_path.iterdir()] == [mf.Normal(0, 1)]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize("name", ["pipe", "link"])
+def test_a_pipe_is_written_into(name, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    (tmp_path / "link").symlink_to(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        mf.save(EVERYTHING, tmp_path / name)
+        (tmp_path / "copy.json").write_bytes(reader.read())
+    assert pipe.is_fifo()
+    assert mf.load(tmp_path / "copy.json") == EVERYTHING

@@ -30,21 +30,29 @@ def _built_in(base: type[Family] = Family) -> dict[str, type[Family]]:
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a model, or a `FitResult`'s. The file is replaced whole or not at all."""
+    """Write a model, or a `FitResult`'s. A regular file is replaced whole or not at all."""
     model = adopt(model.model if isinstance(model, FitResult) else model)
     document = {"format": "mixfit", "version": VERSION, "model": _encode(model, _built_in())}
-    text, target = json.dumps(document, allow_nan=False), Path(os.path.realpath(path))
+    text, target = json.dumps(document, allow_nan=False) + "\n", Path(path)
+    try:
+        if target.exists() and not target.is_file():  # a pipe or a device must stay what it is
+            target.write_text(text, encoding="utf-8")
+        else:
+            _replace(Path(os.path.realpath(target)), text)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _replace(target: Path, text: str) -> None:
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         with draft.open("x", encoding="utf-8") as file:
             if target.exists():
                 draft.chmod(target.stat().st_mode)
-            file.write(text + "\n")
+            file.write(text)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 
