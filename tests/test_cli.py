@@ -1,6 +1,8 @@
 import csv
 import io
+import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +12,10 @@ import pytest
 
 import mixfit as mf
 from mixfit.cli import commands, main
+from mixfit.cli.codes import likely_codes
 from mixfit.cli.columns import for_model
-from mixfit.cli.reading import Hints, Sheet
+from mixfit.cli.dialect import Hints
+from mixfit.cli.reading import Sheet
 
 X = mf.datasets.faithful().x
 ROWS = [f"{a},{b:g}" for a, b in X]
@@ -103,6 +107,7 @@ def test_with_no_options_it_chooses_k_and_says_what_it_used(run):
         (["--plot", "fit.pgf"], CLEAN, "--plot must end in"),
         (["--plot", "fit"], CLEAN, "--plot must end in"),
         (["--plot", "fit.png", "--out", "./fit.png"], CLEAN, "give each its own file"),
+        (["--delimiter", "::"], CLEAN, "--delimiter takes"),
         (["--decimal", "x"], CLEAN, "--decimal takes"),
         (["--weights", "w"], "a,w\n1.5,1\n\n2.5,\n", "line 4: the weight in column 'w' is empty"),
     ],
@@ -220,7 +225,7 @@ def test_sample_prints_whole_numbers_whole_and_mixed_levels_as_text(run):
 
 
 def test_the_model_is_saved_even_if_the_reader_has_gone(tmp_path, monkeypatch):
-    def closed(*_, file=None):
+    def closed(*_, file=None, flush=False):
         if file is None:
             raise BrokenPipeError
 
@@ -234,3 +239,90 @@ def test_the_model_is_saved_even_if_the_reader_has_gone(tmp_path, monkeypatch):
 def test_sample_keeps_every_digit_of_a_count(run):
     mf.save(model := mf.Poisson(1e17), "m.json")
     assert run("sample", "m.json", "-n", "9")[1].split()[1:] == [*map(str, model.sample(9, 0))]
+
+
+def test_a_code_for_missing_gets_a_message(run):
+    data, options = CLEAN + "-999,60\n-999.0,80\n", ["fit", "data.csv", "-k", "1"]
+    status, _, err = run(*options, data=data)
+    assert (status, "column 'eruptions'; if it means missing, say --na -999" in err) == (1, True)
+    assert run(*options, "--keep-codes", data=data)[0] == 0
+    coded = run(*options, "--na", "-999", "--out", "m.json", data=data)
+    assert coded == run(*options, data=CLEAN + ",60\n,80\n")
+    assert "warning: -999 repeats" in run("predict", "m.json", "data.csv", data=data)[2]
+    assert run("predict", "m.json", "data.csv", "--na", "-999", data=data)[2] == ""
+
+
+@pytest.mark.parametrize(
+    ("values", "extra", "codes"),
+    [
+        (X[:, 1], [-999, 999] * 2, [-999, 999]),
+        (X[:, 1], [998, 999] * 2, [998, 999]),
+        (X[:, 1], [-32768] * 2, [-32768]),
+        (X[:, 1] * 1000, [-99] * 2, [-99]),
+        ([1, 2] * 9, [9] * 2, [9]),
+        (X[:, 1], [99] * 2, []),
+        (X[:, 1], [-999], []),
+        (X[:, 1] + 1000, [0] * 50, []),
+        ([1, 2] * 9, [50] * 9, []),
+    ],
+)
+def test_what_is_taken_for_a_code(values, extra, codes):
+    assert likely_codes(np.r_[values, extra, np.nan]) == codes
+
+
+def test_a_code_repeats_by_its_weight(run):
+    data = "x,n\n1,20\n2,30\n3,10\n99,4\n"
+    assert "--na 99" in run("fit", "data.csv", "--weights", "n", data=data)[2]
+
+
+@pytest.mark.parametrize(("low", "family"), [(0, "Bernoulli"), (1, "Categorical")])
+def test_items_get_latent_classes_by_default(low, family, run):
+    items = low + (np.random.default_rng(0).random((300, 5)) < [[0.1], [0.9]] * 150)
+    data = "a,b,c,d,e\n" + "\n".join(",".join(map(str, row)) for row in items)
+    status, out, err = run("fit", "data.csv", "-k", "1..3", "--out", "m.json", data=data)
+    assert (status, family in out, "few values in a, b, c, d, e" in err) == (0, True, True)
+    assert mf.load("m.json").weights == pytest.approx([0.5, 0.5], abs=0.05)
+    assert "Normal" in run("fit", "data.csv", "-k", "1", "--covariance", "diag", data=data)[1]
+
+
+@pytest.mark.parametrize(("delimiter", "mark"), [(";", ","), ("\t", "."), (",", ".")])
+def test_an_assumed_decimal_mark_is_told(delimiter, mark, run):
+    rows = (f"{a:.3f}{delimiter}{b:g}".replace(".", mark) for a, b in X)
+    data, options = "\n".join([f"a{delimiter}b", *rows]), ["fit", "data.csv", "-k", "1"]
+    assert f"taking {mark!r} as the decimal mark in a;" in run(*options, data=data)[2]
+    assert "decimal mark" not in run(*options, "--decimal", mark, data=data)[2]
+
+
+@pytest.mark.parametrize("levels", [("yes", "Yes"), ("caf\u00e9", "cafe\u0301")])
+def test_levels_that_look_alike_are_told(levels, run):
+    data = "answer\n" + "\n".join([*levels, "no"] * 5)
+    err = run("fit", "data.csv", "-k", "1", "--family", "auto", data=data)[2]
+    assert (
+        "only by letter case or Unicode form, and are kept apart: {!a} and {!a}".format(*levels)
+        in err
+    )
+
+
+def test_a_console_that_lacks_the_letters(run, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", io.TextIOWrapper(console := io.BytesIO(), "ascii"))
+        data = CLEAN.replace("waiting", "待ち")
+        assert run("fit", "data.csv", "-k", "1", "--out", "m.json", data=data)[0] == 0
+        assert rb"\u5f85\u3061" in console.getvalue()
+        assert run("sample", "m.json")[0] == 0
+        sys.stdout.flush()
+        assert "待ち".encode() in console.getvalue()
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize(
+    ("option", "name", "start"),
+    [("--out", "m.json", b"{"), ("--plot", "f.png", b"\x89PNG"), ("--plot", "f.PDF", b"%PDF")],
+)
+def test_outputs_go_into_pipes(option, name, start, run):
+    os.mkfifo(pipe := Path(name))
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(pipe.read_bytes)
+        with pipe.open("wb"):  # so that the reader ends even if the command fails
+            assert run("fit", "data.csv", "-k", "1", option, name)[0] == 0
+    assert (pipe.is_fifo(), received.result().startswith(start)) == (True, True)

@@ -1,5 +1,7 @@
 """What the command makes of a file: the clean table, or a message with the line and cause."""
 
+import bz2
+import gzip
 import io
 import re
 
@@ -11,7 +13,8 @@ import pytest
 
 import mixfit as mf
 from mixfit.cli.columns import for_fit
-from mixfit.cli.reading import Hints, Sheet
+from mixfit.cli.dialect import Hints
+from mixfit.cli.reading import Sheet
 
 X = mf.datasets.faithful().x
 A, B = X.T.tolist()
@@ -30,14 +33,20 @@ def commas(text):
     return text.translate({ord("."): ",", ord(","): "."})
 
 
+def savetxt(**options):
+    buffer = io.StringIO()
+    np.savetxt(buffer, X, **options)
+    return buffer.getvalue()
+
+
 def with_quotes(*rows, pattern="{0},{1},{3}"):
     return lines("a,b,note", pattern, ['"big' if i in rows else "x" for i in range(272)])
 
 
 @pytest.fixture
 def read(tmp_path):
-    def call(content, family=None, columns=None, **hints):
-        path = tmp_path / "data"
+    def call(content, family=None, columns=None, name="data", **hints):
+        path = tmp_path / name
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         sheet = Sheet(path, Hints(**hints))
         sheet.drop_empty_rows()
@@ -51,7 +60,41 @@ UNNAMED = {"column1": A, "column2": B}
 NAMED = lines("n,a,b", "r{2},{0},{1}")
 TOTAL, MEAN = "Total,948.68,19284\n", "Average,3.49,70.9\n"
 SHUFFLED = np.random.default_rng(0).permutation(272)
+HEIGHTS, MASSES = [60 + i % 17 for i in range(272)], [110 + i % 83 for i in range(272)]
+PEOPLE = lines("", "{3} {4}", HEIGHTS, MASSES)
+GAP = {"a": [None, *A], "b": [7, *B]}
 READ = {
+    "spaces": (lines("a b", "{} {}"), CLEAN),
+    "spaces that could group": ("h m\n" + PEOPLE, {"h": HEIGHTS, "m": MASSES}),
+    "spaces that could group, no header": (PEOPLE, {"column1": HEIGHTS, "column2": MASSES}),
+    "spaces that group": (lines("c", "{3:,.0f}", LARGE).replace(",", " "), {"c": LARGE}),
+    "spaces that group beside tabs": (
+        lines("a\tc", "{0}\t{3:,.0f}", LARGE).replace(",", " "),
+        {"a": A, "c": LARGE},
+    ),
+    "spaces and decimal commas": (commas(lines("n a b", "x {} {}")), CLEAN),
+    "spaces in labels": (lines("n,b", "Room {2},{1}"), {"b": B}),
+    "spaces in dates": (lines("t,a,b", "2020-01-01 12:00,{},{}"), CLEAN),
+    "spaces in one name": (lines("eruption time", "{}"), {"eruption time": A}),
+    "aligned": (lines("       a     b ", "{:8.3f}{:6d} "), CLEAN),
+    "aligned with tabs and spaces": (lines("a\t\tb", "{} \t{}").replace("3 \t", "3  "), CLEAN),
+    "aligned by pandas": (FRAME.to_string(), CLEAN),
+    "a table from R": (lines('"a" "b" "n"', '"{2}" {0} {1} "x, y"'), CLEAN),
+    "savetxt": (savetxt(), UNNAMED),
+    "savetxt with names": (savetxt(header="Old Faithful, 1985\na b", footer="the end"), CLEAN),
+    "savetxt with a comma in its names": (savetxt(header="a,b"), CLEAN),
+    "savetxt with commas": (savetxt(header="a,b", delimiter=","), CLEAN),
+    "savetxt with a remark": (savetxt(header="seen at Old Faithful"), UNNAMED),
+    "savetxt of whole numbers": ("# h,m\n" + PEOPLE.replace(" ", ","), {"h": HEIGHTS, "m": MASSES}),
+    "comments": (f'# x, y\n#5" pipe\na,b\n# min,min\n#1.5,60\n{BODY}  # end\n', CLEAN),
+    "comments after the cells": (lines("a b", "{} {}  # row {}"), CLEAN),
+    "a comment in one column": (lines("a\n#checked", "{}"), {"a": A}),
+    "labels with the sign of a comment": (lines("#,a,b", "#f{2},{0},{1}"), CLEAN),
+    "#N/A is no comment": ("a,b\n#N/A,7\n" + BODY, GAP),
+    "a point for a gap": (lines("a b\n. 7", "{} {}"), GAP),
+    "a star for a gap": ("a,b\n*,7\n" + BODY, GAP),
+    "a gap in a first row": ("*,7\n" + BODY, {"column1": GAP["a"], "column2": GAP["b"]}),
+    "bars and decimal commas": (commas(lines("", "{}|{}")), UNNAMED),
     "three decimals with commas": (commas(lines("a;b", "{:.3f};{}")), CLEAN),
     "three decimals with tabs": (lines("a\tb", "{:.3f}\t{}"), CLEAN),
     "semicolons and points": (lines("a;b", "{};{}"), CLEAN),
@@ -118,18 +161,29 @@ REFUSED = {
     "decimal commas or two columns": (commas(lines("", "{}")), "line 1: '3,6' may be one number"),
     "a word under the header": (lines("a\noops", "{}"), "line 2: 'oops' may be the header"),
     "marks under the header": (lines("a\n?\n?", "{}"), "line 2: '?' in column 'a'"),
-    "a mark in the first row": ("?,5.1\n" + BODY, "line 1: '?' in column 'column1'"),
+    "a mark in the first row": ("?,5.1\n" + BODY, "line 1: cannot tell"),
     "a word in the first row": ("oops,5.1\n" + BODY, "line 1: cannot tell"),
     "a short first row": ("1.5\n" + BODY, "line 1: cannot tell"),
     "numbers as names": ("0,1\n" + BODY, "line 1: cannot tell"),
-    "a name too few": (lines("a,b", "{0},{0},{1}"), "line 1: 2 names for 3 columns"),
+    "a name too few": (
+        lines("a,b", "{0},{0},{1}"),
+        "line 1: cannot tell whether 'a,b' is the header of 3",
+    ),
     "a partial total": (NAMED + "Total,948.68,", "line 274: this row is the total"),
     "a total above a mean": (NAMED + TOTAL + MEAN, "line 274: this row is the total"),
     "a total above a note": (NAMED + TOTAL[5:] + "By me,,\n", "line 274: this row is the total"),
     "a total at the top": (NAMED.replace("r0,", TOTAL + "r0,"), "line 2: this row is the total"),
     "a mean": (NAMED + MEAN, "line 274: this row is the mean"),
-    "bare decimal commas": (lines("a,b", "{0},{0}").replace(".", ","), "line 1: 2 names for 4"),
-    "spaces as delimiters": (lines("a b", "{} {}"), "or separate them by commas"),
+    "bare decimal commas": (
+        lines("a,b", "{0},{0}").replace(".", ","),
+        "is the header of 4 columns",
+    ),
+    "colons as delimiters": (lines("a:b", "{}:{}"), "say what separates them with --delimiter"),
+    "spaces under one word": ("People\n" + PEOPLE, "line 2: '60 110' may be one number or two"),
+    "spaces and short rows": ("h m\n" + "67 158\n70\n" * 9, "line 3: 1 cell, but"),
+    "a blank cell among spaces": (lines("a b\n    7", "{} {}"), "line 2: 1 cell, but"),
+    "an error from a spreadsheet": ("a,b\n#DIV/0!,7\n" + BODY, "line 2: '#DIV/0!' in column 'a'"),
+    "gzip under another name": (gzip.compress(BODY.encode()), "end its name in .gz"),
     "another encoding": (lines("\u0165,b", "{},{}").encode("cp1250"), "save it as CSV in UTF-8"),
     "a name twice in Parquet": (twice_named(), "two columns are named 'a'"),
     "half a Parquet file": (FRAME.to_parquet()[:200], "cannot be read as Parquet"),
@@ -154,6 +208,48 @@ def test_each_way_out(read):
     assert read("0,1\n" + BODY, header=True) == {"0": A, "1": B}
     assert read("0,1\n" + BODY, header=False)["column1"] == [0, *A]
     assert read(lines("id,a", "{2},{0}"), columns="id")["id"] == [*range(272)]
+
+
+def test_a_delimiter_can_be_named(read):
+    assert read(lines("a:b", "{}:{}"), delimiter=":") == CLEAN
+    assert read("People\n" + PEOPLE, delimiter=" ") == {"column1": HEIGHTS, "column2": MASSES}
+    assert read("People\n" + PEOPLE, delimiter=";")["People"][0] == 60110
+
+
+@pytest.mark.parametrize(("name", "library"), [("data.csv.gz", gzip), ("data.bz2", bz2)])
+def test_compressed(name, library, read):
+    content = library.compress(lines("é;b", "{};{}").encode("cp1252"))
+    assert read(content, name=name) == {"é": A, "b": B}
+    for damaged in (content[:-20], content[:30] + bytes(20) + content[50:]):
+        with pytest.raises(ValueError, match=f"{name} cannot be read"):
+            read(damaged, name=name)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("word", ["é", "Å", "ÀÉÎÕÜ", "°C", "€", "Œ™", "÷§¶"])
+def test_every_letter_is_kept(word, encoding, read):
+    assert read(f"{word}\n1\n2\n".encode(encoding)) == {word: [1, 2]}
+    content = lines("a,n", "{0},{3}", [word, "x"] * 136).encode(encoding)
+    assert read(content, family="auto")["n"][0] == word
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        ("a,b\n?,7\n" + BODY, "?"),
+        ("a,b\nNot Seen,7\n" + BODY, "not seen"),
+        ("a,b\n-9.99e+02,7\n" + BODY, "-999"),
+        (commas(lines("a;b\n-99.90;7", "{};{}")), "-99,9"),
+        (pd.DataFrame({"a": [-999, *A], "b": GAP["b"]}).to_parquet(), "-999"),
+    ],
+    ids=range(5),
+)
+def test_a_named_mark_is_missing(content, code, read):
+    assert read(content, na=(code,)) == GAP
+
+
+def test_stars_can_be_levels(read):
+    assert read("n\n" + "*\n**\n.\n" * 2, family="auto") == {"n": ["*", "**", None] * 2}
 
 
 def test_no_header_drops_no_row(read):

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 import warnings
@@ -12,11 +13,13 @@ from ..extras import require
 def main() -> None:
     """Results go to standard output. Every error is one line on standard error."""
     warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Sweeping the libraries' objects as they load, and again at exit, takes longer than most fits.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        for module in ("typer", "duckdb", "pyarrow", "charset_normalizer"):
+        for module in ("typer", "pyarrow", "charset_normalizer"):
             require(module, "cli")
         from .commands import app
 

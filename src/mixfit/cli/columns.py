@@ -1,7 +1,6 @@
 """Which of a file's columns a fit uses, and which a saved model is applied to."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +9,9 @@ import pyarrow.compute as pc
 from ..distributions.base import Distribution
 from ..frames import column_levels
 from ..kernels import Array
+from .codes import likely_codes
 from .numbers import are_numbers
-from .reading import Sheet
+from .reading import Sheet, folded
 from .totals import refuse_totals
 from .writing import inert
 
@@ -20,7 +20,7 @@ _KEY = re.compile(r"(.*[\W_])?(id|ID|Id)|.*[a-z]I[dD]")
 _COUNTER = re.compile(r"index|idx|rows?|row[\W_]?(names?|number)|obs|n[or]\.?|#", re.IGNORECASE)
 
 
-def for_fit(sheet: Sheet, wanted: str | None, weights: str | None, family: str | None) -> Any:
+def for_fit(sheet: Sheet, wanted: str | None, weights: str | None, family: str | None) -> pa.Table:
     """The table to fit. What it leaves out, and why, is added to the sheet's notes."""
     if wanted:
         asked = [wanted] if wanted in sheet.names else map(sheet.find, wanted.split(","))
@@ -33,13 +33,48 @@ def for_fit(sheet: Sheet, wanted: str | None, weights: str | None, family: str |
         used = {name: cells for name, cells in every.items() if not left[name]}
     unused = ", ".join(f"{n} ({left[n]})" for n in sheet.names if n not in {*used, weights})
     if not used:
-        unsplit = len(sheet.names) == 1 and not sheet.is_typed and left[sheet.names[0]] == "text"
-        advice = ", or separate them by commas, semicolons, tabs or bars" * unsplit
-        raise ValueError(f"no column to fit among {unused}; name some with --columns{advice}")
+        advice = "name some with --columns"
+        if len(sheet.names) == 1 and not sheet.is_typed:
+            advice += ", or say what separates them with --delimiter"
+        raise ValueError(f"no column to fit among {unused}; {advice}")
     counted = [*used.values(), *([sheet.numbers(weights)] if weights else [])]
     refuse_totals(sheet, [c.to_numpy() for c in counted if pa.types.is_floating(c.type)])
-    sheet.notes.append(f"using {', '.join(used)}" + f"; leaving {unused}" * bool(unused))
+    using = f"using {', '.join(used)}"
+    sheet.notes.append(f"{using}; leaving {unused}" if unused else using)
+    _note_doubts(sheet, used)
     return pa.table(used)
+
+
+def code_warning(table: pa.Table, weights: Array | None = None) -> str | None:
+    """What to tell the user, if a column seems to hold a code for missing cells."""
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_floating(cells.type) and (codes := likely_codes(cells.to_numpy(), weights)):
+            options = " ".join(f"--na {code:.15g}" for code in codes)
+            return (
+                f"{codes[0]:.15g} repeats far outside the other values of column {name!r}; "
+                f"if it means missing, say {options}"
+            )
+    return None
+
+
+def _note_doubts(sheet: Sheet, columns: dict[str, pa.Array]) -> None:
+    for mark in ".,":
+        if names := [name for name in columns if sheet.assumed_marks.get(name) == mark]:
+            advice = "--decimal says otherwise"
+            sheet.notes.append(
+                f"taking {mark!r} as the decimal mark in {', '.join(names)}; {advice}"
+            )
+    for name, cells in columns.items():
+        spellings: dict[str, list[str]] = {}
+        for level in (
+            cells.drop_null().unique().to_pylist() if pa.types.is_string(cells.type) else ()
+        ):
+            spellings.setdefault(folded(level), []).append(ascii(level))
+        if alike := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
+            sheet.notes.append(
+                f"warning: levels of {name} differ only by letter case or Unicode form, and are "
+                f"kept apart: {'; '.join(alike)}"
+            )
 
 
 def frequencies(sheet: Sheet, name: str) -> Array:
@@ -50,7 +85,7 @@ def frequencies(sheet: Sheet, name: str) -> Array:
     return weights
 
 
-def for_model(sheet: Sheet, model: Distribution) -> Any:
+def for_model(sheet: Sheet, model: Distribution) -> pa.Table:
     """The columns that a model takes, in its order and under its names."""
     known = column_levels(model)
     names = _matching(sheet, model.columns, len(known))
@@ -60,6 +95,7 @@ def for_model(sheet: Sheet, model: Distribution) -> Any:
         else sheet.numbers(name)
         for name, levels in zip(names, known, strict=True)
     ]
+    _note_doubts(sheet, dict(zip(names, columns, strict=True)))
     return pa.table(columns, list(model.columns or names))
 
 
@@ -91,7 +127,7 @@ def _spellings(levels: tuple[str, ...]) -> dict[str, str]:
     return printed | {level: level for level in levels}
 
 
-def _column(sheet: Sheet, name: str, family: str | None) -> Any:
+def _column(sheet: Sheet, name: str, family: str | None) -> pa.Array:
     if family in ("auto", "categorical") and not sheet.is_typed:
         cells = sheet.text(name)
         counts = pc.value_counts(cells.drop_null())
@@ -106,7 +142,7 @@ def _column(sheet: Sheet, name: str, family: str | None) -> Any:
     return sheet.column(name)
 
 
-def _reason_to_leave(name: str, cells: Any, family: str | None, weighted: bool) -> str:
+def _reason_to_leave(name: str, cells: pa.Array, family: str | None, weighted: bool) -> str:
     text, flags = pa.types.is_string(cells.type), pa.types.is_boolean(cells.type)
     if not (text or flags or pa.types.is_floating(cells.type)):
         return "not numbers"
@@ -122,7 +158,7 @@ def _reason_to_leave(name: str, cells: Any, family: str | None, weighted: bool) 
             return ""
     distinct = pc.count_distinct(cells).as_py()
     if text or flags:
-        return "an identifier" * bool(distinct > max(_FEW_LEVELS, len(cells) / 2))
+        return "an identifier" if distinct > max(_FEW_LEVELS, len(cells) / 2) else ""
     n, span = len(values), np.ptp(values) + 1
     rising = distinct == n > 5 and (np.diff(values) > 0).all()
     # In a table of frequencies, each value is meant to come once.
@@ -130,4 +166,4 @@ def _reason_to_leave(name: str, cells: Any, family: str | None, weighted: bool) 
         return "a row number"
     # Measurements packed so closely would have had about ten ties.
     unique = distinct == n and (_COUNTER.fullmatch(name) or (span <= n * n / 20 and not weighted))
-    return "an identifier" * bool(unique or _KEY.fullmatch(name))
+    return "an identifier" if unique or _KEY.fullmatch(name) else ""

@@ -1,20 +1,24 @@
 """`mixfit fit`, `mixfit predict` and `mixfit sample`."""
 
+import io
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import typer
 
 import mixfit as mf
 
 from ..distributions.mixture import as_mixture
 from ..extras import require
-from .columns import for_fit, for_model, frequencies
-from .reading import Hints, Sheet
+from .codes import FEW_VALUES
+from .columns import code_warning, for_fit, for_model, frequencies
+from .dialect import Hints
+from .reading import Sheet
 from .writing import write
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, help="Fit finite mixture models.")
@@ -37,6 +41,10 @@ Header = Annotated[
 Skip = Annotated[int, typer.Option(min=0, help="Lines to skip at the top of the file.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same output.")]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark: a point or a comma.")]
+Delimiter = Annotated[
+    str | None, typer.Option(help="What separates columns: tab, space or a mark.")
+]
+Missing = Annotated[list[str] | None, typer.Option(help="A cell that means missing. Repeatable.")]
 
 
 @app.command()
@@ -52,6 +60,9 @@ def fit(
     header: Header = None,
     skip: Skip = 0,
     decimal: Decimal = None,
+    delimiter: Delimiter = None,
+    na: Missing = None,
+    keep_codes: Annotated[bool, typer.Option("--keep-codes", help="Fit values like -999.")] = False,
     seed: Seed = 0,
 ) -> None:
     """Fit a mixture to a table, choosing the number of components by BIC."""
@@ -59,12 +70,16 @@ def fit(
     sizes, family = _sizes(k), family and family.lower()
     if family and family not in (*_JOINT, "auto", *_BY_COLUMN):
         raise ValueError(f"--family must be one of {_FAMILIES}, not {family!r}")
-    sheet = Sheet(data, _hints(header, skip, decimal), columns.split(",") if columns else ())
+    hints = _hints(header, skip, decimal, delimiter, na)
+    sheet = Sheet(data, hints, columns.split(",") if columns else ())
     sheet.drop_empty_rows()
     counts = sheet.find(weights) if weights else None
     table = for_fit(sheet, columns, counts, family)
     sample_weight = frequencies(sheet, counts) if counts else None
     _tell(sheet.notes)
+    if not keep_codes and family != "categorical" and (doubt := code_warning(table, sample_weight)):
+        raise ValueError(f"{data}: {doubt}, and otherwise --keep-codes")
+    family = family or _default_family(table, covariance)
     component, models = _component(family, table), _covariances(covariance)
     if len(sizes) == 1 and not isinstance(models, list) and models != "all":
         mixture = mf.Mixture([component] * sizes[0], covariance=models)
@@ -73,24 +88,35 @@ def fit(
         selection = mf.select(component, table, sample_weight, k=sizes, covariance=models, rng=seed)
         result, preface = selection.best, f"{selection}\n\n"
     try:
-        print(preface + result.summary())
+        print(preface + result.summary(), flush=True)
     finally:  # even if the reader has closed the pipe
         if out:
             mf.save(result.model, out)
         if plot:
             axes = np.ravel(result.plot(table, sample_weight))
-            axes[0].figure.savefig(plot, dpi=150)
+            image = io.BytesIO()  # some formats seek in their file, which a pipe does not allow
+            axes[0].figure.savefig(image, format=plot.suffix[1:].lower(), dpi=150)
+            plot.write_bytes(image.getvalue())
 
 
 @app.command()
 def predict(
-    model: Path, data: Path, header: Header = None, skip: Skip = 0, decimal: Decimal = None
+    model: Path,
+    data: Path,
+    header: Header = None,
+    skip: Skip = 0,
+    decimal: Decimal = None,
+    delimiter: Delimiter = None,
+    na: Missing = None,
 ) -> None:
     """Print each row's most probable component, and its probabilities, as CSV."""
     mixture = as_mixture(mf.load(model))
-    sheet = Sheet(data, _hints(header, skip, decimal), mixture.columns or ())
-    shares = mixture.predict_proba(for_model(sheet, mixture))
+    sheet = Sheet(data, _hints(header, skip, decimal, delimiter, na), mixture.columns or ())
+    table = for_model(sheet, mixture)
+    if doubt := code_warning(table):
+        sheet.notes.append(f"warning: {doubt}")
     _tell(sheet.notes)
+    shares = mixture.predict_proba(table)
     names = ["label", *(f"p{k}" for k in range(shares.shape[1]))]
     write(names, [shares.argmax(axis=1), *shares.T])
 
@@ -121,10 +147,16 @@ def _check_targets(data: Path, out: Path | None, plot: Path | None) -> None:
         require("matplotlib", "plot")
 
 
-def _hints(header: bool | None, skip: int, decimal: str | None) -> Hints:
+def _hints(
+    header: bool | None, skip: int, decimal: str | None, delimiter: str | None, na: list[str] | None
+) -> Hints:
     if decimal not in (None, ".", ","):
         raise ValueError(f"--decimal takes '.' or ',', not {decimal!r}")
-    return Hints(header, skip, decimal)
+    if delimiter is not None:
+        delimiter = {"tab": "\t", "\\t": "\t", "space": " "}.get(delimiter.lower(), delimiter)
+        if len(delimiter) != 1 or delimiter in '"\r\n':
+            raise ValueError(f"--delimiter takes tab, space or one mark, not {delimiter!r}")
+    return Hints(header, skip, decimal, delimiter, tuple(code.strip() for code in na or ()))
 
 
 def _sizes(k: str) -> range:
@@ -140,8 +172,19 @@ def _covariances(option: str | None) -> str | list[str] | None:
     return names if len(names) > 1 else next(iter(names), None)
 
 
-def _component(family: str | None, table: Any) -> mf.Distribution:
-    family = family or ("normal" if all(map(pa.types.is_floating, table.schema.types)) else "auto")
+def _default_family(table: pa.Table, covariance: str | None) -> str:
+    if not all(map(pa.types.is_floating, table.schema.types)):
+        return "auto"
+    # Normal components collapse onto the values of an item, which each come several times.
+    limit = min(FEW_VALUES, table.num_rows / 3)
+    few = [name for name in table.column_names if pc.count_distinct(table[name]).as_py() <= limit]
+    if covariance or not few:
+        return "normal"
+    _tell([f"few values in {', '.join(few)}: each column gets its own family; see --family"])
+    return "auto"
+
+
+def _component(family: str, table: pa.Table) -> mf.Distribution:
     if family in _JOINT:
         return _JOINT[family][table.num_columns > 1]()
     if family in _BY_COLUMN:

@@ -1,142 +1,129 @@
-"""From the bytes of a CSV file to rows of text, each with its place in the file."""
+"""From the bytes of a text file to rows of cells, each with its place in the file."""
 
 import csv
 import io
 import re
-import tempfile
 from collections.abc import Iterator
-from itertools import islice, takewhile
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from statistics import median_high
 from typing import NamedTuple
 
 import charset_normalizer
-import duckdb
 
-from .numbers import is_number
+from .numbers import MISSING, is_number
 
 HEAD = 200  # rows that decide how a file is laid out
-_LONGEST = 100_000  # characters of a line that say enough about its delimiter
-_DELIMITERS = "\t;|,"  # a tie goes against the comma, which may be a decimal mark
+_COMMENT = re.compile(r" *#(?![^\s#])")
+_COMMENT_AMONG_NUMBERS = re.compile(r" *#(?!N/A|[A-Z/0]+[!?])", re.IGNORECASE)  # unlike #DIV/0!
+_TRAILING_COMMENT = re.compile(r'(\b\d+) +# [^"\n]*$')
 
 
-class Row(NamedTuple):
-    line: int
-    last_line: int  # a quoted cell may hold line breaks
-    cells: list[str]
+class Hints(NamedTuple):
+    """What the user says of a file, where it would be in doubt."""
+
+    header: bool | None = None
+    skip: int = 0
+    decimal: str | None = None
+    delimiter: str | None = None
+    na: tuple[str, ...] = ()
 
 
-class Text(NamedTuple):
-    path: Path
-    lines: list[str]
-    delimiter: str
+class Text:
+    """A file's rows, and its `comments` by line."""
 
-    def rows(self, skipped: int = 0) -> Iterator[tuple[int, int, list[str]]]:
-        """The fields of a `Row`, for each row below the first `skipped` lines."""
-        reader = csv.reader(
-            islice(self.lines, skipped, None), delimiter=self.delimiter, skipinitialspace=True
-        )
-        done = skipped
-        try:
+    def __init__(self, path: Path, content: bytes, hints: Hints) -> None:
+        # With no chunk to score, the first encoding that decodes wins. Scores misjudge symbols.
+        encodings = ["utf_8", "utf_16", "utf_32", "cp1252"]
+        match = charset_normalizer.from_bytes(
+            content, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False
+        ).best()
+        if match is None or "\0" in (text := str(match).removeprefix("\ufeff")):
+            raise ValueError(
+                f"{path} is neither Parquet nor text in a known encoding; save it as CSV "
+                "in UTF-8, or if it is compressed, end its name in .gz or .bz2"
+            )
+        lines = io.StringIO(text, newline=None).readlines()
+        lines[: hints.skip] = ["\n" for _ in lines[: hints.skip]]
+        lines = [_TRAILING_COMMENT.sub(r"\1", line) if " # " in line else line for line in lines]
+        while lines and not lines[-1].strip():
+            lines.pop()
+        head = list(islice((s for s in lines if s.strip() and not _COMMENT.match(s)), HEAD))
+        if not head:
+            raise ValueError(f"{path} is empty")
+        self.path = path
+        self.delimiter = hints.delimiter or self._one_or_two(lines, hints.decimal) or _sniff(head)
+        if self.delimiter == " ":
+            lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        # A label may begin with the sign, as #ff0000 does.
+        numeric = any(is_number(line.strip().split(self.delimiter)[0]) for line in head[-10:])
+        comment = _COMMENT_AMONG_NUMBERS if numeric else _COMMENT
+        self.comments = {n: s.strip("# \n") for n, s in enumerate(lines, 1) if comment.match(s)}
+        self._lines = ["\n" if n in self.comments else line for n, line in enumerate(lines, 1)]
+
+    def rows(self, top: int = 0) -> Iterator[tuple[int, int, list[str]]]:
+        """The first line, last line and cells of each row below the `top` lines."""
+        reader = csv.reader(self._lines[top:], delimiter=self.delimiter, skipinitialspace=True)
+        line = top + 1
+        with suppress(csv.Error):  # a cell beyond the reader's limit of 128 kB
             for cells in reader:
-                line, done = done + 1, skipped + reader.line_num
-                if done > line and self._swallows_rows(self.lines[line - 1 : done], len(cells)):
-                    raise self._unclosed_quote(line)
-                yield line, done, cells
-        except csv.Error:  # a cell beyond the reader's limit of 128 kB
-            raise self._unclosed_quote(done + 1) from None
-
-    def head(self, skipped: int = 0) -> list[Row]:
-        """The first rows that are not empty, with their cells trimmed."""
-        rows = (Row(a, b, [cell.strip() for cell in cells]) for a, b, cells in self.rows(skipped))
-        return list(islice((row for row in rows if any(row.cells)), HEAD))
+                last = top + reader.line_num
+                if last > line and self._swallows_rows(self._lines[line - 1 : last], len(cells)):
+                    break
+                if line not in self.comments:
+                    yield line, last, cells
+                line = last + 1
+        if line <= len(self._lines):
+            raise self.fault(line, 'a quote (") swallows the rows below it; close or remove it')
 
     def fault(self, line: int, message: str) -> ValueError:
         return ValueError(f"{self.path}, line {line}: {message}")
 
+    def _one_or_two(self, lines: list[str], decimal: str | None) -> str | None:
+        """The delimiter, if each line could be one number or two, as `3,6` and `67 158` can."""
+        lines = [line.strip() for line in lines[:HEAD]]
+        first = next((i for i, s in enumerate(lines) if is_number(s) and re.search("[, ]", s)), -1)
+        rows = [line for line in lines[first:] if re.match(r"[^#]*\d", line)]
+        if first < 0 or not all(map(is_number, rows)):
+            return None
+        words = [s for s in lines[:first] if re.search(r"[^\W\d]", s) and s.lower() not in MISSING]
+        name = re.sub('".*?"', "x", words[-1]).strip("# ") if words else ""
+        if " " in lines[first] and (" " in name or not name):
+            return " "
+        if "," in lines[first] and (decimal or "," in name):
+            return ";" if decimal == "," else ","
+        # Under one name, a part with a leading zero or a line with no second part settles it.
+        numbers = filter(is_number, lines)
+        if name and any(re.search(r"[, ]0\d|^[^, ]+$", number) for number in numbers):
+            return ";"
+        advice = "say --delimiter ';' for one, or for two, --delimiter ',' or --delimiter space"
+        raise self.fault(first + 1, f"{lines[first]!r} may be one number or two; {advice}")
+
     def _swallows_rows(self, lines: list[str], width: int) -> bool:
         """A quoted cell may span lines, but not lines that would each be a row without it."""
-        if sum(line.count('"') for line in lines) % 2:
-            return True
         opening, *inner = (line.rstrip().split(self.delimiter) for line in lines)
-        numeric = any(map(is_number, opening))
-        alike = (cells for cells in inner if len(cells) >= width)
-        return len(opening) >= max(width, 2) and any(
-            any(map(is_number, cells)) or not numeric for cells in alike
-        )
-
-    def _unclosed_quote(self, line: int) -> ValueError:
-        return self.fault(line, 'a quote (") swallows the rows below it; close or remove it')
+        whole = [cells for cells in inner if len(cells) >= width]
+        if any(map(is_number, opening)):
+            whole = [cells for cells in whole if any(map(is_number, cells))]
+        unclosed = "".join(lines).count('"') % 2 == 1
+        return unclosed or (len(opening) >= max(width, 2) and bool(whole))
 
 
-def read_text(path: Path, content: bytes, skipped: int) -> Text:
-    matches = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0
-    )
-    # The ranking can favour Windows' reading of a few symbols, but UTF-8 is not valid by chance.
-    match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
-    if match is None or "\0" in str(match):
-        raise ValueError(
-            f"{path} is neither Parquet nor text in a known encoding; save it as CSV in UTF-8"
-        )
-    lines = io.StringIO(str(match).removeprefix("\ufeff"), newline=None).readlines()
-    while lines and not lines[-1].strip():
-        lines.pop()
-    if not lines:
-        raise ValueError(f"{path} is empty")
-    sample = list(islice(filter(str.strip, islice(lines, skipped, None)), HEAD))
-    delimiter = max(_splitting(sample), key=lambda mark: _merit(sample, mark), default=",")
-    return Text(path, lines, delimiter)
+def _sniff(head: list[str]) -> str:
+    """The delimiter of the later lines, where no title stands."""
+    lines = re.sub('"[^"]*"|["\']', "x", "".join(head)).splitlines()
+    later = [re.sub(" +", " ", line.strip(" ")) for line in lines[len(lines) // 2 :]]
 
+    def digits_in_numbers(delimiter: str) -> int:
+        cells = (cell.strip() for line in later for cell in line.split(delimiter))
+        return sum(sum(map(str.isdigit, cell)) for cell in cells if is_number(cell))
 
-def _splitting(lines: list[str]) -> list[str]:
-    """The delimiters under which the later lines, where no title stands, are a table."""
-    later, found = "".join(lines[len(lines) // 2 :]), []
-    query = "SELECT len(Columns) FROM sniff_csv(?, delim = ?, ignore_errors = true)"
-    with tempfile.TemporaryDirectory() as folder:
-        (sample := Path(folder, "sample.csv")).write_text(later, "utf-8")
-        for delimiter in filter(later.__contains__, _DELIMITERS):
-            try:
-                if duckdb.execute(query, [str(sample), delimiter]).fetchall()[0][0] > 1:
-                    found.append(delimiter)
-            except duckdb.Error:  # it finds no table; reading the rows will say where and why
-                found.append(delimiter)
-    return found
-
-
-def _merit(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """A true delimiter splits the header as it does the rows, and leaves numbers whole."""
-    # Each line alone, so that a stray quote cannot reach into the next.
-    rows = [next(csv.reader([line[:_LONGEST].strip("\n")], delimiter=delimiter)) for line in lines]
-    middle = len(rows) // 2
-    width = median_high(map(len, rows[middle:]))
-    reach = sum(1 for _ in takewhile(lambda cells: len(cells) == width > 1, rows[middle::-1]))
-    return reach, sum(
-        len(cell) for cells in rows[middle:] for cell in cells if is_number(cell.strip())
-    )
-
-
-def with_decimal_commas_whole(text: Text, skipped: int, decimal: str | None) -> Text:
-    """Lines such as 3,6 are two columns of whole numbers, or one with decimal commas."""
-    if text.delimiter != "," or decimal == ".":
-        return text
-    numbered = enumerate(text.lines[skipped : skipped + HEAD], skipped + 1)
-    lines = [(n, line.strip()) for n, line in numbered if line.strip()]
-    pairs = [(n, line) for n, line in lines if re.fullmatch(r"-?\d+,\d+", line)]
-    others = [(n, line) for n, line in lines if not re.fullmatch(r"-?\d+(,\d+)?", line)]
-    if not pairs or any("," in line for n, line in others if n > pairs[0][0]):
-        return text
-    above = [line for n, line in others if n < pairs[0][0]]
-    if above and len(next(csv.reader(above[-1:]))) > 1 and decimal is None:
-        return text
-    # Under one name, a fraction with a leading zero or a line with no fraction settles it.
-    settled = above and (
-        len(pairs) + len(others) < len(lines) or any(re.search(r",0\d", p) for _, p in pairs)
-    )
-    if not (settled or decimal):
-        raise text.fault(
-            pairs[0][0],
-            f"{pairs[0][1]!r} may be one number or two; say '--decimal ,' for one column of "
-            "decimal commas, or '--decimal .' for two columns",
-        )
-    return text._replace(delimiter=";")
+    # Several may split the lines evenly, as in `3,6;79`. The true one leaves the numbers whole.
+    delimiters = sorted("\t;|, ", key=digits_in_numbers, reverse=True)
+    words = " ".join(lines).split(" ")
+    if any(re.search("[\t;|,]", word) and not is_number(word) for word in words):
+        delimiters.sort(key=lambda delimiter: delimiter == " ")  # spaces are then part of the text
+    for delimiter in delimiters:
+        with suppress(csv.Error):
+            return csv.Sniffer().sniff("\n".join(later), delimiter).delimiter
+    return delimiters[0]

@@ -1,48 +1,49 @@
 """A file as a table of named columns, whose faults are told by line."""
 
 import re
+import unicodedata
+import zlib
 from collections.abc import Collection, Iterator, Mapping
+from fileinput import hook_compressed
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from ..kernels import Array
 from . import numbers
-from .dialect import Text, read_text, with_decimal_commas_whole
-from .layout import Shape, locate
+from .dialect import Hints, Text
+from .layout import Layout
 
 _BATCH = 512  # rows; more would outlive the garbage collector's youngest generation
 _SAMPLE = 10_000  # rows that show a file's decimal marks
 
 
-class Hints(NamedTuple):
-    """What the user says of a file, where it would be in doubt."""
-
-    header: bool | None = None
-    skip: int = 0
-    decimal: str | None = None
-
-
 class Sheet:
     """A file's columns. Text is turned into numbers only for the columns that are asked for.
 
-    `indexes` are the columns that a data frame's index was saved to, and `notes` say what was
-    assumed about the file.
+    `indexes` are the columns that a data frame's index was saved to. `notes` say what was
+    assumed about the file, and `assumed_marks` about the decimal marks of its columns.
     """
 
     def __init__(self, path: Path, hints: Hints, expected: Collection[str] = ()) -> None:
-        self.path, self._decimal, content = path, hints.decimal, path.read_bytes()
+        self.path, self._hints = path, hints
+        with hook_compressed(path, "rb") as file:
+            try:
+                content = file.read()
+            except (OSError, EOFError, zlib.error) as error:
+                raise ValueError(f"{path} cannot be read: {error}") from None
         self.is_typed, self.has_header = content.startswith(b"PAR1"), True
         self.notes: list[str] = []
+        self.assumed_marks: dict[str, str] = {}
         self._delimiter: str | None = None
         if self.is_typed:
             self._read_parquet(content)
         else:
-            self._read_csv(content, hints, expected)
+            self._read_text(Text(path, content, hints), expected)
         if not self._table.num_rows:
             raise ValueError(f"{path} has no rows of data")
 
@@ -57,26 +58,28 @@ class Sheet:
         self._table = pa.table(list(map(_plainly_typed, table.columns)), self.names)
         self._places = np.arange(1, table.num_rows + 1)
 
-    def _read_csv(self, content: bytes, hints: Hints, expected: Collection[str]) -> None:
-        text = read_text(self.path, content, hints.skip)
-        text = with_decimal_commas_whole(text, hints.skip, hints.decimal)
-        if not (head := text.head(hints.skip)):
-            raise ValueError(f"{self.path} has no rows of data")
-        shape = Shape(head)
-        layout = locate(text, head, shape, hints.header, expected)
-        self.has_header, given = layout.names is not None, layout.names or [""] * shape.width
+    def _read_text(self, text: Text, expected: Collection[str]) -> None:
+        missing = {*numbers.MISSING, *(code.lower() for code in self._hints.na)}
+        layout = Layout(text, self._hints.header, expected, missing)
+        self.has_header = layout.header is not None
+        given = layout.header.cells[: layout.width] if layout.header else [""] * layout.width
         self.names = [name or f"column{j + 1}" for j, name in enumerate(given)]
-        _distinct(self.names, f"{self.path}, line {layout.skipped}")
+        _distinct(self.names, f"{self.path}, line {layout.top}")
         self.indexes = {name for name in self.names if re.fullmatch(r"Unnamed: 0(\.\d+)?", name)}
-        self.indexes |= {self.names[0]} if self.has_header and not given[0] else set()
-        if head[0].line <= layout.titles:
+        if self.has_header and not given[0]:
+            self.indexes.add(self.names[0])
+        if text.delimiter == " ":
+            self.notes.append("splitting columns at spaces")
+        if layout.titles:
             lines = f"lines 1 to {layout.titles}" if layout.titles > 1 else "line 1"
             self.notes.append(f"skipping {lines}, above the table")
-        if not self.has_header and hints.header is None:
+        if among := [line for line in text.comments if line > layout.top]:
+            self.notes.append(f"skipping comments, from line {among[0]}")
+        if not self.has_header and self._hints.header is None:
             self.notes.append("found no header, so the first row is data")
-        self._places, columns = _cells(text, max(layout.skipped, hints.skip), len(given))
+        self._places, columns = _cells(text, layout)
         self._table = pa.table(columns, self.names)
-        self._delimiter = text.delimiter if len(given) > 1 or text.delimiter == ";" else None
+        self._delimiter = text.delimiter if layout.width > 1 or text.delimiter == ";" else None
 
     def drop_empty_rows(self) -> None:
         filled = np.zeros(len(self._places), bool)
@@ -89,32 +92,39 @@ class Sheet:
     def find(self, *spellings: str) -> str:
         """The column of that name, in any letter case if that leaves no doubt."""
         for name in spellings:
-            alike = [own for own in self.names if own.casefold() == name.strip().casefold()]
+            alike = [
+                own for own in self.names if folded(own.lstrip("#")) == folded(name.lstrip("#"))
+            ]
             if name in self.names or len(alike) == 1:
                 return name if name in self.names else alike[0]
         known = ", ".join(self.names)
         raise ValueError(f"{self.path} has no column {spellings[0]!r}; it has {known}")
 
-    def column(self, name: str) -> Any:
+    def column(self, name: str) -> pa.Array:
         """Booleans, numbers or text, by what most of its cells are."""
         if self.is_typed:
-            return self._table[name]
+            cells = self._table[name]
+            return self.text(name) if pa.types.is_string(cells.type) else self._uncoded(cells)
         cells = self.text(name)
         if (flags := _as_booleans(cells)) is not None:
             return flags
         return self._parsed(name, cells) if numbers.mostly_amounts(cells) else cells
 
-    def numbers(self, name: str) -> Any:
-        if not pa.types.is_string((cells := self._table[name]).type):
-            return self._cast(name, pa.float64())
+    def numbers(self, name: str) -> pa.Array:
+        if not pa.types.is_string(self._table[name].type):
+            return self._uncoded(self._cast(name, pa.float64()))
         flags = _as_booleans(cells := self.text(name))
         return self._parsed(name, cells) if flags is None else flags.cast(pa.float64())
 
-    def text(self, name: str, levels: Mapping[str, str] | None = None) -> Any:
+    def text(self, name: str, levels: Mapping[str, str] | None = None) -> pa.Array:
         """`levels` maps spellings to the text that they stand for, even a spelling such as NA."""
         cells = self._cast(name, pa.string())
-        missing = pc.is_in(pc.ascii_lower(cells), pa.array(numbers.MISSING))
-        nulled = cells if self.is_typed else pc.if_else(missing, None, cells)
+        marks = set() if self.is_typed else set(numbers.MISSING)
+        if pc.any(pc.equal(cells, "**")).as_py():  # a rating in stars
+            marks.discard("*")
+        marks.update(code.lower() for code in self._hints.na)
+        missing = pc.is_in(pc.utf8_lower(cells), pa.array(marks, pa.string()))
+        nulled = pc.if_else(missing, None, cells)
         if not levels:
             return nulled
         known = pc.index_in(cells, pa.array(list(levels)))
@@ -130,24 +140,44 @@ class Sheet:
         place = f"{'row' if self.is_typed else 'line'} {self._places[row]}"
         return ValueError(f"{self.path}, {place}: {message}")
 
-    def _cast(self, name: str, kind: Any) -> Any:
+    def _cast(self, name: str, kind: pa.DataType) -> pa.Array:
         cells = self._table[name]
         try:
             return cells.cast(kind, safe=False)
         except pa.ArrowException:
             raise ValueError(f"{self.path}: column {name!r} holds {cells.type}") from None
 
-    def _parsed(self, name: str, cells: Any) -> Any:
+    def _parsed(self, name: str, cells: pa.Array) -> pa.Array:
         try:
-            return numbers.parse(cells, self._decimal, self._delimiter, self._decimal_marks)
+            mark = self._hints.decimal
+            if not mark:
+                mark, assumed = numbers.decimal_mark(cells, self._delimiter, self._decimal_marks)
+                if assumed:
+                    self.assumed_marks[name] = mark
+            return self._uncoded(numbers.parse(cells, mark))
         except numbers.CellError as error:
             cell = cells[error.row].as_py()
             raise self.fault(error.row, f"{cell!r} in column {name!r} {error}") from None
+
+    def _uncoded(self, cells: pa.Array) -> pa.Array:
+        """Without the numbers that `--na` names, however they are written: -999, -9.99e2."""
+        codes = [code.replace(",", ".") for code in self._hints.na]
+        codes = [code for code in codes if numbers.is_number(code) and code.count(".") < 2]
+        if not (codes and pa.types.is_floating(cells.type)):
+            return cells
+        values = numbers.parse(pa.array(codes), ".")
+        singles = values.cast(pa.float32()).cast(pa.float64())  # as Parquet may hold them
+        return pc.if_else(pc.is_in(cells, pa.concat_arrays([values, singles])), None, cells)
 
     def _decimal_marks(self) -> set[str]:
         texts = (c[:_SAMPLE] for c in self._table.columns if pa.types.is_string(c.type))
         numeric = (cells for cells in texts if numbers.mostly_amounts(cells))
         return {mark for cells in numeric for mark, n in numbers.marks_shown(cells).items() if n}
+
+
+def folded(text: str) -> str:
+    """The same for spellings that differ only by letter case or Unicode form."""
+    return unicodedata.normalize("NFKC", text).casefold().strip()
 
 
 def _distinct(names: list[str], place: str) -> list[str]:
@@ -157,7 +187,7 @@ def _distinct(names: list[str], place: str) -> list[str]:
     return names
 
 
-def _plainly_typed(cells: Any) -> Any:
+def _plainly_typed(cells: pa.Array) -> pa.Array:
     """One type for each kind of Parquet column, so that each is treated as it is in CSV."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.cast(cells.type.value_type)
@@ -170,7 +200,7 @@ def _plainly_typed(cells: Any) -> Any:
     return pc.if_else(pc.is_nan(cells), None, cells)
 
 
-def _as_booleans(cells: Any) -> Any:
+def _as_booleans(cells: pa.Array) -> pa.Array | None:
     if (first := cells.drop_null()[:1].to_pylist()) and first[0].lower() in numbers.BOOLEANS:
         flags = pc.index_in(pc.ascii_lower(cells), pa.array(numbers.BOOLEANS))
         if flags.null_count == cells.null_count:
@@ -178,19 +208,20 @@ def _as_booleans(cells: Any) -> Any:
     return None
 
 
-def _cells(text: Text, skipped: int, width: int) -> tuple[Any, list[Any]]:
+def _cells(text: Text, layout: Layout) -> tuple[Array, list[pa.Array]]:
     """The line of each row, and each column as trimmed text."""
     lines: list[int] = []
+    width = layout.width
 
     def rows() -> Iterator[list[str]]:
-        for line, _, cells in text.rows(skipped):
+        for line, _, cells in text.rows(layout.top):
             if len(cells) != width:
                 filled = [j for j, cell in enumerate(cells) if cell.strip()]
                 if not filled and len(cells) < 2 <= width:
                     continue  # a blank line is a row only where a row has one cell
                 if filled and not filled[-1] < width <= len(cells):
-                    count = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
-                    fault = f"{count}, but the table has {width}; correct or remove it"
+                    count = f"{len(cells)} cells" if len(cells) > 1 else "1 cell"
+                    fault = f"{count}, but the table has {width}; correct it, or say --delimiter"
                     raise text.fault(line, fault)
                 cells = cells[:width] if filled else [""] * width
             lines.append(line)
