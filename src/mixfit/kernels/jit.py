@@ -1,6 +1,7 @@
 """How every kernel is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -9,6 +10,8 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from .cache import KernelCache
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 unsigned = np.uintp  # an index of this type is not checked for counting from the end
@@ -16,11 +19,10 @@ unsigned = np.uintp  # an index of this type is not checked for counting from th
 
 def kernel(function: Function, nogil: bool = True) -> Function:
     """Compile on first use, to run without the GIL, and keep the machine code on disk."""
-    options = {"nogil": nogil, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(function, nogil=nogil, error_model="numpy", no_cfunc_wrapper=True)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = KernelCache(function)  # where cache=True would put Numba's own
+    return cast(Function, compiled)
 
 
 def inline(function: Function) -> Function:
