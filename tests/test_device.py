@@ -1,12 +1,14 @@
 """Fits on a device equal those in memory.
 
 `array_api_strict` raises if an array of its second device meets one of the first, or NumPy.
+`simulated_cupy` raises if work is done while another GPU is the current one.
 PyTorch and CuPy are tested where they are installed, and on a GPU if there is one.
 """
 
 import array_api_strict
 import numpy as np
 import pytest
+import simulated_cupy
 from helpers import OwnNormal, agreement, assert_same_fit, blobs, iterate
 from models import COMPOSITES, COVARIANCES, FAMILIES, elliptical
 from numpy.testing import assert_allclose, assert_array_equal
@@ -21,12 +23,14 @@ REFUSED = ["Laplace", "Weibull", "NegativeBinomial", "BetaBinomial", "DirichletM
 MODELS = {n: m for n, m in (FAMILIES | COVARIANCES | COMPOSITES).items() if n not in REFUSED}
 
 
-@pytest.fixture(params=["strict", "torch", "cupy"])
+@pytest.fixture(params=["strict", "second_gpu", "torch", "cupy"])
 def send(request, monkeypatch):
     """Puts an array on a device."""
     monkeypatch.setattr(rows, "_DEVICE_DOUBLES", 1)  # so that there are several blocks
     if request.param == "strict":
         return lambda x: array_api_strict.asarray(x, device=array_api_strict.Device("device1"))
+    if request.param == "second_gpu":
+        return simulated_cupy.install(monkeypatch)
     library = pytest.importorskip(request.param)
     if request.param == "cupy":
         return library.asarray
@@ -130,6 +134,25 @@ def test_log_gamma(send):
     assert_allclose(
         to_host(special.gammaln(libraries.unwrapped(send(x)))), special.gammaln(x), 1e-14, 5e-14
     )
+
+
+def test_pytorch_is_not_asked_to_copy_through_dlpack(monkeypatch):
+    torch, model = pytest.importorskip("torch"), FAMILIES["Gamma"]
+    export = torch.Tensor.__dlpack__
+
+    class OnAnotherGpu(torch.Tensor):
+        def __dlpack__(self, **options):
+            raise BufferError("Can't export tensors on a different CUDA device index.")
+
+        def to(self, *targets, **options):
+            moved = super().to(*targets, **options)
+            return moved.as_subclass(torch.Tensor) if targets == ("cpu",) else moved
+
+    monkeypatch.setattr(libraries, "_in_main_memory", lambda x: False)
+    monkeypatch.setattr(torch.Tensor, "__dlpack__", lambda x, stream=None: export(x))  # as in 2.8
+    x = model.sample(100, 0)
+    for tensor in (torch.asarray(x), torch.asarray(x).as_subclass(OnAnotherGpu)):
+        assert_same_fit(iterate(model, tensor, 2), iterate(model, x, 2))
 
 
 def test_a_tensor_in_main_memory_takes_any_family():

@@ -8,12 +8,14 @@ meet one are sent to its device. Nothing comes back but a reduction to a single 
 import math
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial, wraps
+from typing import Any, cast
 
+import array_api_compat as compat
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from ..jit import Array
+from ..jit import Array, Function
 from ..special import stirling_rest
 
 _RENAMED = {"absolute": "abs", "invert": "bitwise_invert", "power": "pow"}
@@ -23,6 +25,19 @@ _IN_PLACE: dict[Any, Any] = {
     np.multiply: operator.imul,
 }
 _REDUCTIONS = ("all", "any", "argmax", "max", "min", "sum")
+
+
+def _on_its_device(method: Function) -> Function:
+    """CuPy allocates and computes on the current GPU, wherever the operands lie."""
+
+    @wraps(method)
+    def call(array: "DeviceArray", *arguments: object, **options: object) -> object:
+        if not compat.is_cupy_array(array.native):
+            return method(array, *arguments, **options)
+        with array.native.device:
+            return method(array, *arguments, **options)
+
+    return cast(Function, call)
 
 
 class DeviceArray(NDArrayOperatorsMixin):
@@ -49,6 +64,7 @@ class DeviceArray(NDArrayOperatorsMixin):
     def __array__(self, *_: Any, **__: Any) -> Array:
         raise TypeError("this step has no form that runs on a device")
 
+    @_on_its_device
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, out: Any = None) -> Any:
         if ufunc.__name__ == "gammaln":  # which the array API lacks
             return _log_gamma(self)
@@ -63,6 +79,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             out[0][...] = result
         return out[0] if out else result
 
+    @_on_its_device
     def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
         own = getattr(self, f"_np_{function.__name__}", None)
         return NotImplemented if own is None else own(*arguments, **options)
@@ -75,6 +92,7 @@ class DeviceArray(NDArrayOperatorsMixin):
     def __iter__(self) -> Iterator[Any]:
         return (self[i] for i in range(len(self)))
 
+    @_on_its_device
     def __getitem__(self, key: Any) -> Any:
         """By numbers and slices; or by one list of positions, after whole axes."""
         *whole, last = key = key if isinstance(key, tuple) else (key,)
@@ -82,6 +100,7 @@ class DeviceArray(NDArrayOperatorsMixin):
             return self._wrap(self.xp.take(self.native, self._beside(last, int), axis=len(whole)))
         return self._wrap(self.native[key if ... in key else (*key, ...)])
 
+    @_on_its_device
     def __setitem__(self, key: Any, value: Any) -> None:
         """By numbers and slices; or by ascending rows."""
         if isinstance(key, np.ndarray):
@@ -94,29 +113,33 @@ class DeviceArray(NDArrayOperatorsMixin):
     # Methods
 
     @property
+    @_on_its_device
     def T(self) -> Any:
         return self._wrap(self.xp.permute_dims(self.native, tuple(range(self.ndim))[::-1]))
 
+    @_on_its_device
     def reshape(self, *shape: int) -> Any:
         return self._wrap(self.xp.reshape(self.native, shape))
 
+    @_on_its_device
     def repeat(self, count: int, axis: int) -> Any:
         return self._wrap(self.xp.repeat(self.native, count, axis=axis))
 
+    @_on_its_device
     def astype(self, dtype: Any) -> Any:
         return self._wrap(self._beside(self, dtype))
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in _REDUCTIONS:
             raise AttributeError(name)
+        return partial(self._reduce, name)
+
+    @_on_its_device
+    def _reduce(self, name: str, axis: int | None = None, keepdims: bool = False) -> Any:
         counts = self.dtype == bool and name not in ("all", "any")
         native = self._beside(self, int) if counts else self.native
-
-        def reduce(axis: int | None = None, keepdims: bool = False) -> Any:
-            result = self._wrap(getattr(self.xp, name)(native, axis=axis, keepdims=keepdims))
-            return to_host(result)[()] if axis is None else result
-
-        return reduce
+        result = self._wrap(getattr(self.xp, name)(native, axis=axis, keepdims=keepdims))
+        return to_host(result)[()] if axis is None else result
 
     # NumPy's functions. Those that make an array get here by `like=`.
 
@@ -174,4 +197,8 @@ def to_host(values: Any) -> Any:
     """A NumPy copy of an array on a device; anything else as it is."""
     if not isinstance(values, DeviceArray):
         return values
-    return np.from_dlpack(values._beside(values, values.dtype), device="cpu").copy()
+    native = values.astype(values.dtype).native
+    if compat.is_torch_array(native) or compat.is_cupy_array(native):
+        # Through DLPack, PyTorch copies only from its current GPU, and only from version 2.9.
+        return np.from_dlpack(compat.to_device(native, "cpu")).copy()
+    return np.from_dlpack(native, device="cpu").copy()
