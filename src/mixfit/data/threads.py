@@ -4,14 +4,16 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Lock, RLock
 from typing import Any, TypeVar
 
+import joblib
 import numpy as np
+from threadpoolctl import LibController, ThreadpoolController
 
 from ..arguments import as_count
 from .summaries import add
@@ -23,9 +25,25 @@ _USERS_TURN, _IN_USERS_CODE = RLock(), ContextVar("in users' code", default=Fals
 
 
 def all_threads() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    """As many as the machine, the environment and threadpoolctl's limits of the moment allow."""
+    limits = [_cores(os.getpid()), *(library.num_threads for library in _blas_libraries())]
+    for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"):  # which joblib sets for its workers
+        outermost = os.environ.get(name, "").partition(",")[0].strip()
+        if outermost.isdecimal():
+            limits.append(int(outermost))
+    return min(filter(None, limits))
+
+
+@cache
+def _cores(process: int) -> int:
+    """Within the process' affinity and its container's quota, which are slow to read."""
+    return int(joblib.cpu_count())
+
+
+@cache
+def _blas_libraries() -> list[LibController]:
+    """threadpoolctl limits only the libraries that it knows, so we follow those."""
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 def as_threads(threads: int | None) -> int:
@@ -35,7 +53,19 @@ def as_threads(threads: int | None) -> int:
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool a process: the threads of an inherited one do not survive a fork."""
-    return ThreadPoolExecutor(max(all_threads(), 8), thread_name_prefix="mixfit")
+    return ThreadPoolExecutor(max(_cores(process), 8), thread_name_prefix="mixfit")
+
+
+def _start_helpers(work: Callable[[], None], count: int) -> list[Future[None]]:
+    """Fewer, once the main thread has ended: Python then shuts every pool."""
+    helpers = []
+    try:
+        for _ in range(count):
+            helpers.append(_pool(os.getpid()).submit(work))
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+    return helpers
 
 
 @contextmanager
@@ -97,7 +127,7 @@ def map_and_add(function: Callable[[Item], Any], items: Sequence[Item], threads:
                 waiting.clear()  # after an error or Ctrl-C, the others stop too
 
     threads = 1 if _IN_USERS_CODE.get() else threads
-    helpers = [_pool(os.getpid()).submit(work) for _ in range(min(threads, len(items)) - 1)]
+    helpers = _start_helpers(work, min(threads, len(items)) - 1)
     work()
     for helper in helpers:
         if not helper.cancel():
