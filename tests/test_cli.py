@@ -293,9 +293,9 @@ def test_an_assumed_decimal_mark_is_told(delimiter, mark, run):
     assert "decimal mark" not in run(*options, "--decimal", mark, data=data)[2]
 
 
-@pytest.mark.parametrize("levels", [("yes", "Yes"), ("caf\u00e9", "cafe\u0301")])
+@pytest.mark.parametrize("levels", [("yes", "Yes"), ("caf\u00e9", "cafe\u0301"), ("a b", "a\xa0b")])
 def test_levels_that_look_alike_are_told(levels, run):
-    data = "answer\n" + "\n".join([*levels, "no"] * 5)
+    data = "answer\n" + "\n".join(["no", *levels] * 5)
     err = run("fit", "data.csv", "-k", "1", "--family", "auto", data=data)[2]
     assert (
         "only by letter case or Unicode form, and are kept apart: {!a} and {!a}".format(*levels)

@@ -68,12 +68,22 @@ READ = {
     "spaces that could group": ("h m\n" + PEOPLE, {"h": HEIGHTS, "m": MASSES}),
     "spaces that could group, no header": (PEOPLE, {"column1": HEIGHTS, "column2": MASSES}),
     "spaces that group": (lines("c", "{3:,.0f}", LARGE).replace(",", " "), {"c": LARGE}),
+    "spaces that group, under two words": (
+        lines("net pay", "{3:,.0f}", LARGE).replace(",", " "),
+        {"net pay": LARGE},
+    ),
+    "a title over names in a comment": ("Report\n# a,b\n\n" + BODY, CLEAN),
     "spaces that group beside tabs": (
         lines("a\tc", "{0}\t{3:,.0f}", LARGE).replace(",", " "),
         {"a": A, "c": LARGE},
     ),
     "spaces and decimal commas": (commas(lines("n a b", "x {} {}")), CLEAN),
     "spaces in labels": (lines("n,b", "Room {2},{1}"), {"b": B}),
+    "spaces in labels and after commas": (
+        lines("", "{}, {}, Age 18 to 24, x"),
+        UNNAMED,
+    ),
+    "a delimiter after one column": (lines("b", "{1},"), {"b": B}),
     "spaces in dates": (lines("t,a,b", "2020-01-01 12:00,{},{}"), CLEAN),
     "spaces in one name": (lines("eruption time", "{}"), {"eruption time": A}),
     "aligned": (lines("       a     b ", "{:8.3f}{:6d} "), CLEAN),
@@ -165,6 +175,7 @@ REFUSED = {
     "a word in the first row": ("oops,5.1\n" + BODY, "line 1: cannot tell"),
     "a short first row": ("1.5\n" + BODY, "line 1: cannot tell"),
     "numbers as names": ("0,1\n" + BODY, "line 1: cannot tell"),
+    "numbers as names, over counts": ("400;500\n" + "1;12\n3;4\n" * 9, "line 1: cannot tell"),
     "a name too few": (
         lines("a,b", "{0},{0},{1}"),
         "line 1: cannot tell whether 'a,b' is the header of 3",
@@ -180,6 +191,7 @@ REFUSED = {
     ),
     "colons as delimiters": (lines("a:b", "{}:{}"), "say what separates them with --delimiter"),
     "spaces under one word": ("People\n" + PEOPLE, "line 2: '60 110' may be one number or two"),
+    "spaces in one column of text": ("age\n" + "18 to 24\n25 to 34\n" * 9, "line 1: cannot tell"),
     "spaces and short rows": ("h m\n" + "67 158\n70\n" * 9, "line 3: 1 cell, but"),
     "a blank cell among spaces": (lines("a b\n    7", "{} {}"), "line 2: 1 cell, but"),
     "an error from a spreadsheet": ("a,b\n#DIV/0!,7\n" + BODY, "line 2: '#DIV/0!' in column 'a'"),
@@ -212,7 +224,10 @@ def test_each_way_out(read):
 
 def test_a_delimiter_can_be_named(read):
     assert read(lines("a:b", "{}:{}"), delimiter=":") == CLEAN
-    assert read("People\n" + PEOPLE, delimiter=" ") == {"column1": HEIGHTS, "column2": MASSES}
+    assert read("People\n" + PEOPLE, delimiter=" ", skip=1) == {
+        "column1": HEIGHTS,
+        "column2": MASSES,
+    }
     assert read("People\n" + PEOPLE, delimiter=";")["People"][0] == 60110
 
 

@@ -49,7 +49,7 @@ Missing = Annotated[list[str] | None, typer.Option(help="A cell that means missi
 
 @app.command()
 def fit(
-    data: Annotated[Path, typer.Argument(help="A CSV, TSV or Parquet file.")],
+    data: Annotated[Path, typer.Argument(help="A table, as text or Parquet.")],
     columns: Annotated[str | None, typer.Option(help="Names, separated by commas.")] = None,
     family: Annotated[str | None, typer.Option(help=f"One of {_FAMILIES}.")] = None,
     k: Annotated[str, typer.Option("-k", help="The number of components, or a range.")] = "1..9",
@@ -180,7 +180,8 @@ def _default_family(table: pa.Table, covariance: str | None) -> str:
     few = [name for name in table.column_names if pc.count_distinct(table[name]).as_py() <= limit]
     if covariance or not few:
         return "normal"
-    _tell([f"few values in {', '.join(few)}: each column gets its own family; see --family"])
+    advice = "for counts, say --family poisson"
+    _tell([f"few values in {', '.join(few)}, so each column gets its own family; {advice}"])
     return "auto"
 
 

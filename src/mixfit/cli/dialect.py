@@ -81,23 +81,24 @@ class Text:
 
     def _one_or_two(self, lines: list[str], decimal: str | None) -> str | None:
         """The delimiter, if each line could be one number or two, as `3,6` and `67 158` can."""
-        lines = [line.strip() for line in lines[:HEAD]]
-        first = next((i for i, s in enumerate(lines) if is_number(s) and re.search("[, ]", s)), -1)
-        rows = [line for line in lines[first:] if re.match(r"[^#]*\d", line)]
-        if first < 0 or not all(map(is_number, rows)):
+        head = [*islice(((n, s.strip(" \n")) for n, s in enumerate(lines, 1) if s.strip()), HEAD)]
+        pairs = ((n, s) for n, s in head if is_number(s) and re.search(r"[, ]\d", s))
+        line, pair = next(pairs, (0, ""))
+        rows = [s for n, s in head if n >= line and re.match(r"[^#]*\d", s)]
+        if not pair or not all(map(is_number, rows)):
             return None
-        words = [s for s in lines[:first] if re.search(r"[^\W\d]", s) and s.lower() not in MISSING]
+        words = [s for n, s in head if n < line and not is_number(s) and s.lower() not in MISSING]
         name = re.sub('".*?"', "x", words[-1]).strip("# ") if words else ""
-        if " " in lines[first] and (" " in name or not name):
+        padded = any(re.search(r"[, ]0\d", row) for row in rows)  # as only a part of a number is
+        if " " in pair and not padded and (" " in name or not name):
             return " "
-        if "," in lines[first] and (decimal or "," in name):
+        if "," in pair and (decimal or "," in name):
             return ";" if decimal == "," else ","
-        # Under one name, a part with a leading zero or a line with no second part settles it.
-        numbers = filter(is_number, lines)
-        if name and any(re.search(r"[, ]0\d|^[^, ]+$", number) for number in numbers):
+        unpaired = any(re.fullmatch(r"-?[\d.]+", s) for _, s in head)
+        if name and (padded or unpaired):
             return ";"
         advice = "say --delimiter ';' for one, or for two, --delimiter ',' or --delimiter space"
-        raise self.fault(first + 1, f"{lines[first]!r} may be one number or two; {advice}")
+        raise self.fault(line, f"{pair!r} may be one number or two; {advice}")
 
     def _swallows_rows(self, lines: list[str], width: int) -> bool:
         """A quoted cell may span lines, but not lines that would each be a row without it."""
@@ -119,11 +120,12 @@ def _sniff(head: list[str]) -> str:
         return sum(sum(map(str.isdigit, cell)) for cell in cells if is_number(cell))
 
     # Several may split the lines evenly, as in `3,6;79`. The true one leaves the numbers whole.
-    delimiters = sorted("\t;|, ", key=digits_in_numbers, reverse=True)
+    sample = "\n".join(later)
+    delimiters = sorted(filter(sample.count, "\t;|, "), key=digits_in_numbers, reverse=True)
     words = " ".join(lines).split(" ")
-    if any(re.search("[\t;|,]", word) and not is_number(word) for word in words):
+    if any(re.search("[\t;|,]", w) and (w.endswith(",") or not is_number(w)) for w in words):
         delimiters.sort(key=lambda delimiter: delimiter == " ")  # spaces are then part of the text
     for delimiter in delimiters:
         with suppress(csv.Error):
-            return csv.Sniffer().sniff("\n".join(later), delimiter).delimiter
-    return delimiters[0]
+            return csv.Sniffer().sniff(sample, delimiter).delimiter
+    return next(filter(digits_in_numbers, delimiters), ",")  # uneven rows, or one column

@@ -40,7 +40,7 @@ class Layout:
         self._numeric = [j for j, cells in enumerate(self._columns) if self._mostly_values(cells)]
 
         first = next((i for i, row in enumerate(head) if self._is_data(row.cells)), len(head) - 1)
-        start = next(row for i, row in enumerate(head) if not _is_title(head[i : first + 1]))
+        start = next(row for i, row in enumerate(head) if not self._is_title(head[i : first + 1]))
         self.header = None if header is False else self._find_header(head, first, expected)
         if header and not self.header:
             self.header = start
@@ -74,11 +74,19 @@ class Layout:
         if first and self._is_over_row_names((row := head[first - 1]).cells):
             return row._replace(cells=["", *row.cells])
         # numpy.savetxt writes the names as a comment just above the rows.
-        line, delimiter = head[0].line - 1, self._text.delimiter
-        comment = self._text.comments.get(line, "")
+        line = max((n for n in self._text.comments if n < head[first].line), default=0)
+        comment, delimiter = self._text.comments.get(line, ""), self._text.delimiter
         names = re.split("[ ,]+" if delimiter == " " else re.escape(delimiter), comment)
         row = Row(line, line, [name.strip(' "') for name in names])
-        return row if len(names) == self.width and self._is_header(row.cells) else None
+        is_last = not first or head[first - 1].line < line
+        return row if is_last and len(names) == self.width and self._is_header(row.cells) else None
+
+    def _is_title(self, rows: list[Row]) -> bool:
+        """Whether the first of these is a lone cell, or apart from the last, which is data."""
+        apart = rows[-1].line - rows[0].line >= len(rows)
+        # One word above lines with spaces may name a single column of text.
+        lone = _filled(rows[0]) < 2 and self._text.delimiter != " "
+        return len(rows) > 1 and not is_number(rows[0].cells[0]) and (apart or lone)
 
     def _is_data(self, cells: list[str]) -> bool:
         if not self._numeric:
@@ -118,10 +126,15 @@ class Layout:
         )
 
     def _may_be_names(self, own: dict[int, str]) -> bool:
-        """Whether its numbers are the only years, the only whole ones, or pandas' 0, 1, 2."""
-        counted = [*own.values()] == [str(j) for j in range(len(own))]
-        odd = self._alone(own, r"\d+") or (counted and self._alone(own, "|".join(own.values())))
-        return self._alone(own, _YEAR) or (odd and len(self._columns[0]) >= _ENOUGH)
+        """Whether its numbers are the only years, or whole and unlike the rest, as 0, 1, 2 are."""
+        if self._alone(own, _YEAR):
+            return True
+        if len(self._columns[0]) < _ENOUGH or not all(map(str.isdecimal, own.values())):
+            return False
+        places = [str(j) for j in range(len(own))]
+        counted = [*own.values()] == places and self._alone(own, "|".join(places))
+        apart = sum(_is_apart(cell, self._columns[j]) for j, cell in own.items())
+        return counted or 2 * apart >= len(own) == len({*own.values()})
 
     def _alone(self, own: dict[int, str], pattern: str) -> bool:
         """Whether a row's numbers all match, and those of no other row do."""
@@ -138,10 +151,12 @@ class Layout:
         return 2 * sum(map(is_value, later)) > len(later)
 
 
-def _is_title(rows: list[Row]) -> bool:
-    """Whether the first of these is a lone cell, or stands apart from the last, which is data."""
-    apart = rows[-1].line - rows[0].line >= len(rows)
-    return len(rows) > 1 and not is_number(rows[0].cells[0]) and (apart or _filled(rows[0]) < 2)
+def _is_apart(cell: str, column: tuple[str, ...]) -> bool:
+    """Whether it is the column's only whole number, or far from all the others."""
+    whole = [int(other) for other in column if other != cell and re.fullmatch(r"-?\d+", other)]
+    low, high = min(whole, default=0), max(whole, default=0)
+    far = max(low - int(cell), int(cell) - high) > 3 * (high - low + 1)
+    return column.count(cell) < 2 and (far or not whole)
 
 
 def _filled(row: Row) -> int:
