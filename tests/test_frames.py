@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,8 +16,14 @@ import mixfit as mf
 FAITHFUL = mf.datasets.faithful()
 PAIR = mf.Mixture([mf.MultivariateNormal()] * 2)
 every_library = pytest.mark.parametrize(
-    "frame", [pd.DataFrame, pl.DataFrame, pa.table], ids=["pandas", "polars", "arrow"]
+    "frame",
+    [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch],
+    ids=["pandas", "polars", "arrow", "batch"],
 )
+
+
+def arrow_backed(table):
+    return pa.table(table).to_pandas(types_mapper=pd.ArrowDtype)
 
 
 def people():
@@ -136,7 +143,9 @@ def test_the_name_of_a_series_is_checked(series):
 
 
 @pytest.mark.parametrize(
-    "convert", [pd.DataFrame, pl.from_pandas, pa.table], ids=["pandas", "polars", "arrow"]
+    "convert",
+    [pd.DataFrame, pl.from_pandas, pa.table, arrow_backed],
+    ids=["pandas", "polars", "arrow", "arrow_backed"],
 )
 def test_impute_keeps_the_types_of_columns(convert):
     table = pd.DataFrame(
@@ -167,6 +176,48 @@ def test_a_column_of_nulls_is_missing(frame):
         x = frame(full | {name: [None]})
         assert_allclose(model.logpdf(x), model.marginal(other).logpdf(full[other]))
         assert pa.table(model.impute(x)).to_pydict() == full
+
+
+def test_two_levels_of_labels_are_names():
+    labels = pd.MultiIndex.from_tuples([("eruption", "length"), ("eruption", "wait")])
+    table = pd.DataFrame(FAITHFUL.x, columns=labels)
+    model = mf.fit(PAIR, table).model
+    assert model.columns == ("('eruption', 'length')", "('eruption', 'wait')")
+    swapped = table.iloc[:, ::-1].copy()
+    assert_array_equal(model.logpdf(swapped), model.logpdf(FAITHFUL.x))
+    swapped.iloc[0, 0] = np.nan
+    filled = model.impute(swapped)
+    assert list(filled.columns) == list(swapped.columns)
+    assert filled.iloc[0, 0] == model.impute([FAITHFUL.x[0, 0], np.nan])[1]
+    with pytest.raises(ValueError, match="no column"):
+        model.logpdf(table.rename(columns={"wait": "pause"}))
+
+
+@pytest.mark.parametrize("order", [["low", "mid", "unused", "high"], [5, 3, 4, 1]], ids=str)
+@pytest.mark.parametrize("convert", [pd.DataFrame, pa.table, pa.record_batch, arrow_backed])
+def test_ordered_categories_keep_their_order(convert, order):
+    table = pd.DataFrame({"grade": pd.Categorical.from_codes([3, 0, -1, 1, 0], order, True)})
+    model = mf.fit(mf.Categorical(), x := convert(table)).model
+    assert model.categories == (order[0], order[1], order[3])
+    assert_allclose(model.p, [0.5, 0.25, 0.25])
+    filled = pa.table(model.impute(x))["grade"].combine_chunks()
+    assert (filled.dictionary.to_pylist(), filled.type.ordered) == (order, True)
+    assert filled.indices.to_pylist() == [3, 0, 0, 1, 0]
+
+
+def test_the_order_of_an_enum_and_of_partitions():
+    order, cells = ("low", "mid", "high"), ["high", "high", "mid", "mid", "low", "low"]
+    ordered = pd.Series(pd.Categorical(cells, order, ordered=True), name="grade")
+    for x in (pl.Series(cells, dtype=pl.Enum(order)), dd.from_pandas(ordered, npartitions=3)):
+        assert mf.fit(mf.Categorical(), x).model.categories == order
+    unordered = mf.fit(mf.Categorical(), ordered.cat.as_unordered()).model
+    assert unordered.categories == ("high", "low", "mid")
+
+
+def test_a_mean_between_arrows_categories():
+    column = pa.array([1, None, 2]).dictionary_encode()
+    for x in (pa.table({"n": column}), arrow_backed({"n": column})):
+        assert pa.table(mf.Poisson(1.5).impute(x))["n"].to_pylist() == [1, 1.5, 2]
 
 
 def test_binned_columns_are_levels():

@@ -14,6 +14,11 @@ def is_dask(x: Any) -> bool:
     return dask is not None and not isinstance(x, np.ndarray) and dask.is_dask_collection(x)
 
 
+def is_record_batch(x: object) -> bool:
+    pyarrow = sys.modules.get("pyarrow")
+    return pyarrow is not None and isinstance(x, pyarrow.RecordBatch)
+
+
 def _is_writable_tensor(x: Any) -> bool:
     if isinstance(x, np.ndarray | np.generic | list | tuple | int | float):
         return False

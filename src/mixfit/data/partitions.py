@@ -21,6 +21,7 @@ from .blocks import Block
 from .form import Form, column_maxima
 from .rows import Rows
 from .summaries import add
+from .tables import in_order
 
 _FAN_IN = 32  # results that one task adds up
 _WEIGHT = "__sample_weight__"
@@ -96,7 +97,8 @@ class Survey(NamedTuple):
 
     def __add__(self, other: Any) -> "Survey":
         ours, theirs = self.form.levels, other.form.levels
-        levels = {j: sorted({*ours.get(j, ()), *theirs.get(j, ())}) for j in {*ours, *theirs}}
+        pairs = {j: (ours.get(j, ()), theirs.get(j, ())) for j in {*ours, *theirs}}
+        levels = {j: in_order({*a, *b}, a, b) for j, (a, b) in pairs.items()}
         return Survey(
             self.n + other.n,
             self.total + other.total,

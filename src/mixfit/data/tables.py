@@ -2,7 +2,7 @@
 so models and data agree on it without sharing a code book."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -10,14 +10,31 @@ import numpy as np
 
 from ..kernels import Array
 from .arrays import as_numbers
+from .libraries import is_record_batch
 
 FIRST_CODE = 2**52
+Level = str | float
 
 
 class Table(NamedTuple):
     values: Array
     names: tuple[str, ...] | None = None
     levels: Mapping[int, Sequence[Any]] = {}  # of each column that is text or declared categorical
+
+
+class OrderedLevels(list[Level]):
+    """The levels that were seen, in the `order` that their column's type declares."""
+
+    def __init__(self, seen: Iterable[Level], order: Sequence[Level]) -> None:
+        places = {level: place for place, level in enumerate(dict.fromkeys(order))}
+        super().__init__(sorted(seen, key=lambda level: places.get(level, len(places))))
+        self.order = list(places)
+
+
+def in_order(seen: Iterable[Level], *known: Sequence[Level]) -> list[Level]:
+    """Sorted, unless the levels that are `known` of the column have an order of their own."""
+    order = [level for own in known if isinstance(own, OrderedLevels) for level in own.order]
+    return OrderedLevels(sorted(seen), order) if order else sorted(seen)
 
 
 def code_of(level: Any) -> float:
@@ -40,6 +57,8 @@ def as_frame(x: Any) -> Any:
         return None
     import narwhals
 
+    if is_record_batch(x):
+        return narwhals.from_arrow(x, backend="pyarrow")
     frame: Any = narwhals.from_native(x, allow_series=True, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         raise TypeError("x is a lazy frame; collect it first")
@@ -73,11 +92,17 @@ def _as_one_array(frame: Any) -> Any:
 
 def _names_of(frame: Any) -> tuple[str, ...] | None:
     """Its labels as text; None if, like pandas' 0, 1, 2, not one of them is a name."""
-    if not any(isinstance(label, str) and label for label in frame.columns):
+    if not any(map(_is_name, frame.columns)):
         return None
     if len(set(names := tuple(map(str, frame.columns)))) < len(names):
         raise ValueError(f"x has two columns named {max(names, key=names.count)!r}; rename one")
     return names
+
+
+def _is_name(label: object) -> bool:
+    if isinstance(label, tuple):  # of a frame with several levels of labels
+        return any(map(_is_name, label))
+    return isinstance(label, str) and label != ""
 
 
 def _picked(frame: Any, wanted: tuple[str, ...]) -> Any:
@@ -103,13 +128,44 @@ def _from_series(series: Any) -> tuple[Array, list[Any] | None]:
         raise TypeError(
             f"column {series.name!r} holds {dtype}, not numbers or text; drop or convert it"
         )
-    if dtype in (narwhals.Categorical, narwhals.Enum) and series.implementation.is_pandas_like():
-        coded = series.to_native().cat  # where a null has the code -1
-        cells = np.fromiter([*map(as_level, coded.categories), None], object)[coded.codes]
-    else:
+    if (coded := _coded(series)) is None:
         cells = np.fromiter(series.to_list(), object)
         cells[series.is_null().to_numpy()] = None
-    return _from_objects(cells, repr(series.name), declared=dtype != narwhals.Object)
+        order = dtype.categories if dtype == narwhals.Enum else ()
+    else:
+        categories = [None if c is None else as_level(c) for c in coded.categories]
+        cells = np.fromiter([*categories, None], object)[coded.codes]
+        order = categories if coded.ordered else ()
+    values, levels = _from_objects(cells, repr(series.name), declared=dtype != narwhals.Object)
+    return values, OrderedLevels(levels, order) if levels and order else levels
+
+
+class _Coded(NamedTuple):
+    categories: Iterable[object]
+    codes: Array  # -1 for a null
+    ordered: bool
+
+
+def _coded(series: Any) -> _Coded | None:
+    """The parts of a categorical column of pandas or Arrow."""
+    import narwhals
+
+    if series.dtype not in (narwhals.Categorical, narwhals.Enum):
+        return None
+    if is_pandas_categorical(native := series.to_native()):
+        return _Coded(native.cat.categories, native.cat.codes.to_numpy(), native.cat.ordered)
+    if series.implementation.is_polars():
+        return None
+    import pyarrow
+
+    array = pyarrow.chunked_array(native).combine_chunks()
+    codes = array.indices.cast("int64").fill_null(-1).to_numpy()
+    return _Coded(array.dictionary.to_pylist(), codes, array.type.ordered)
+
+
+def is_pandas_categorical(native: object) -> bool:
+    """Not one that Arrow backs, which has no `.cat`."""
+    return str(getattr(native, "dtype", "")) == "category"
 
 
 def as_level(category: Any) -> Any:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..kernels import Array
-from .tables import Table, as_frame, as_level
+from .libraries import is_record_batch
+from .tables import Level, Table, as_frame, as_level, is_pandas_categorical
 
 
 def written_like(x: Any, table: Table, cells: Array) -> Any:
@@ -19,6 +20,8 @@ def written_like(x: Any, table: Table, cells: Array) -> Any:
         if (gaps := np.isnan(table.values[:, j])).any():
             filled = _filled(frame.get_column(label), gaps, cells[:, j])
             frame = frame.with_columns(narwhals.from_native(filled, series_only=True).alias(label))
+    if is_record_batch(x):
+        return frame.to_native().combine_chunks().to_batches()[0]
     return (frame.get_column(frame.columns[0]) if np.ndim(x) == 1 else frame).to_native()
 
 
@@ -32,11 +35,13 @@ def _filled(series: Any, gaps: Array, cells: Array) -> Any:
     kind = native.type if library.is_pyarrow() else native.dtype
     if dtype == narwhals.Boolean or (len(seen) and isinstance(seen[0], bool)):
         new = [chance > 0.5 for chance in new]
-    elif dtype in (narwhals.Categorical, narwhals.Enum) and library.is_pandas_like():
+    elif is_pandas_categorical(native):
         own = {as_level(category): category for category in kind.categories}
         new = [own.get(cell, cell) for cell in new]
         added = sorted(set(new) - set(own.values()))
         kind = native.cat.add_categories(added).dtype
+    elif dtype == narwhals.Categorical and not library.is_polars() and _are_levels(new, seen):
+        return _filled_dictionary(series, gaps, new)
     elif dtype.is_integer() and all(float(cell).is_integer() for cell in new):
         new = list(map(int, new))
     elif not (dtype.is_float() or _holds_text(dtype, new)):
@@ -49,6 +54,30 @@ def _filled(series: Any, gaps: Array, cells: Array) -> Any:
         return module.chunked_array([module.array(values.tolist(), kind)])
     options = {"index": native.index} if library.is_pandas_like() else {}
     return module.Series(values.tolist(), dtype=kind, **options)
+
+
+def _are_levels(cells: list[Level], seen: Array) -> bool:
+    """Not means between a column's numbers."""
+    return isinstance(cells[0], str) or set(cells) <= set(map(as_level, seen))
+
+
+def _filled_dictionary(series: Any, gaps: Array, new: list[Level]) -> object:
+    """Arrow's categorical column. Its categories keep their order, and any others follow."""
+    import pyarrow
+
+    array = pyarrow.chunked_array(native := series.to_native()).combine_chunks()
+    levels = [as_level(category) for category in array.dictionary.to_pylist()]
+    added = sorted(set(new) - set(levels))
+    places = {level: place for place, level in enumerate(levels + added)}
+    codes = array.indices.cast("int64").fill_null(0).to_numpy().copy()
+    codes[gaps] = [places[cell] for cell in new]
+    categories = pyarrow.array(array.dictionary.to_pylist() + added, array.type.value_type)
+    filled = pyarrow.DictionaryArray.from_arrays(
+        pyarrow.array(codes, array.type.index_type), categories, ordered=array.type.ordered
+    )
+    if series.implementation.is_pyarrow():
+        return pyarrow.chunked_array([filled])
+    return type(native)(filled, index=native.index, dtype=native.dtype)
 
 
 def _holds_text(dtype: Any, cells: list[Any]) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import kernels
 from ...data import Columns, Data, as_numbers
-from ...data.tables import code_of, decoded
+from ...data.tables import code_of, decoded, in_order
 from ...kernels import Array
 from ...stacks.parameters import Attribute, Simplex
 from ...stacks.part import Statistics
@@ -114,8 +114,8 @@ class Categorical(Family):
                 f"column {data.form.name(columns[0])} has levels of 2**53 or more, which doubles "
                 "cannot tell apart; convert it to text"
             )
-        levels = decoded(values, data.form.levels.get(columns[0], ()))
-        return self._replace(categories=Categories().check(sorted(levels)))
+        known = data.form.levels.get(columns[0], ())
+        return self._replace(categories=Categories().check(in_order(decoded(values, known), known)))
 
     def _require_intervals(self) -> None:
         raise TypeError(
