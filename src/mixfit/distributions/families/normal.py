@@ -113,7 +113,9 @@ class MultivariateNormal(Multivariate):
     _matrix_name = "cov"
 
     def to_scipy(self) -> Any:
-        return scipy_stats().multivariate_normal(self.mu, self.cov)
+        # Given the matrix itself, SciPy takes columns in unlike units for a singular one.
+        factor = scipy_stats().Covariance.from_cholesky(np.linalg.cholesky(self.cov))
+        return scipy_stats().multivariate_normal(self.mu, factor)
 
     def _moments(self) -> tuple[Any, Any]:
         return self.mu, self._variances

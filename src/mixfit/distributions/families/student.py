@@ -17,6 +17,7 @@ from ..family import scipy_stats
 from .elliptical import Elliptical, Univariate
 from .gaps import Gaps
 from .multivariate import Multivariate
+from .normal import MultivariateNormal
 
 _LEAST_DF = 0.01  # on tied rows, the likelihood grows without bound as df tends to 0
 
@@ -165,7 +166,11 @@ class MultivariateT(Student, Multivariate):
     _matrix_name = "scale"
 
     def to_scipy(self) -> Any:
-        return scipy_stats().multivariate_t(self.mu, self.scale, self.df)
+        from ..scipy_t import FrozenT  # which imports scipy.stats
+
+        if self.df == math.inf:
+            return MultivariateNormal(self.mu, self.scale).to_scipy()
+        return FrozenT(self.mu, self.scale, self.df)
 
     def _moments(self) -> tuple[Any, Any]:
         return self._moments_from(self._variances)
