@@ -1,6 +1,7 @@
 """What every distribution can do."""
 
 import inspect
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -15,6 +16,7 @@ from ..data.tables import FIRST_CODE, code_of, decoded
 from ..data.writing import written_like
 from ..kernels import Array
 from ..numerics import numerics
+from ..stacks.parameters import Endpoint, Real
 from ..stacks.slot import Place
 from ..stacks.stack import Layout
 from ..stacks.tree import Node
@@ -67,10 +69,25 @@ class Distribution(Value):
         """Check the attributes against each other, and derive those that follow from the others."""
 
     def __repr__(self) -> str:
-        shown = {n: self.__dict__[n] for n in self._attributes if self.__dict__[n] is not None}
-        arguments = [f"{name}={show(value)}" for name, value in shown.items()]
-        arguments += [f"fixed={list(self.fixed)}"] * bool(self.fixed)
+        arguments = [
+            f"{name}={show(self.__dict__[name], self._spread_about(name))}"
+            for name in self._attributes
+            if self.__dict__[name] is not None
+        ]
+        if self.fixed:
+            arguments.append(f"fixed={list(self.fixed)}")
         return f"{self._name}({', '.join(arguments)})"
+
+    def _spread_about(self, name: str) -> Array | float:
+        """The spread that a location is printed against: 1 if unknown, infinite for no location."""
+        attribute, values = self._attributes[name], self.__dict__
+        if isinstance(attribute, Real):
+            scale = values.get(attribute.scale or "")
+            return 1.0 if scale is None else np.asarray(scale)
+        if not isinstance(attribute, Endpoint):
+            return math.inf
+        ends = [values[n] for n, p in self._parameters.items() if isinstance(p, Endpoint)]
+        return 0.0 if self.discrete else float(np.ptp([e for e in ends if e is not None])) or 1.0
 
     def _repr_html_(self) -> str:
         from .tabulation import as_html, tabulate
@@ -367,9 +384,19 @@ class Distribution(Value):
         return Layout(self._adopted(), n_columns, form)
 
 
-def show(value: Any) -> str:
-    """Six significant digits, and the ends of a long array."""
+def show(value: object, spread: Array | float = math.inf, digits: int = 6) -> str:
+    """A number to `digits`, or to a hundredth of the spread if that is finer; an array's ends."""
     if isinstance(value, np.ndarray | tuple):
-        shown = [*value[:3], ..., *value[-3:]] if len(value) > 12 else value
-        return "[" + ", ".join("..." if item is ... else show(item) for item in shown) + "]"
-    return f"{value:.6g}" if isinstance(value, float) else repr(value)
+        spreads = spread if np.shape(spread) == (len(value),) else np.min(spread)
+        spreads = np.broadcast_to(spreads, len(value))
+        places = range(len(value)) if len(value) <= 12 else (0, 1, 2, None, -3, -2, -1)
+        items = ("..." if i is None else show(value[i], spreads[i], digits) for i in places)
+        return f"[{', '.join(items)}]"
+    if not isinstance(value, float):
+        return repr(value)
+    number, spread = float(value), float(np.min(spread))
+    if math.inf > abs(number) > spread:
+        if spread < 100 * math.ulp(number):
+            return repr(number).removesuffix(".0")  # every digit
+        digits = max(digits, math.ceil(math.log10(abs(number) / spread)) + 3)
+    return f"{number:.{digits}g}"

@@ -35,13 +35,18 @@ def _cells(
     ):
         value, mark = model.__dict__[name], " (fixed)" * (name in model.fixed)
         labels = [str(level) for level in getattr(model, "categories", None) or names]
-        if value is None or not parameter.rank:
-            yield prefix + name, "" if value is None else show(float(value)) + mark
+        if value is None:
+            yield prefix + name, ""
+            continue
+        spread = model._spread_about(name)
+        if not parameter.rank:
+            yield prefix + name, show(float(value), spread) + mark
             continue
         for index, element in np.ndenumerate(value):
+            text = show(element, np.broadcast_to(spread, value.shape)[index]) + mark
             index = index * 2 if len(index) < parameter.rank else index
             if index[0] <= index[-1]:
-                yield f"{prefix}{name}[{', '.join(labels[i] for i in index)}]", show(element) + mark
+                yield f"{prefix}{name}[{', '.join(labels[i] for i in index)}]", text
 
 
 def tabulate(model: Distribution) -> list[list[str]]:

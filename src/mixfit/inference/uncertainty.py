@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from ..arguments import Seed, as_count
 from ..data import all_threads, rows_to_fit
-from ..distributions.base import Distribution
+from ..distributions.base import Distribution, show
 from ..distributions.composite import Composite, adopt
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text
@@ -95,13 +95,14 @@ class StandardErrors(Mapping[str, float]):
     def _rows(self) -> list[list[str]]:
         rows = [["", "estimate", "error", "low", "high", ""]]
         for name, error in self.items():
-            cells = [
-                f"{figure:.5g}" for figure in (self.estimates[name], error, *self.intervals[name])
-            ]
+            estimate, low, high = (
+                show(figure, error or math.inf, 5)
+                for figure in (self.estimates[name], *self.intervals[name])
+            )
             rows.append(
-                [name, cells[0], "", "", "", self.notes[name]]
+                [name, estimate, "", "", "", self.notes[name]]
                 if name in self.notes
-                else [name, *cells, ""]
+                else [name, estimate, f"{error:.5g}", low, high, ""]
             )
         return rows
 

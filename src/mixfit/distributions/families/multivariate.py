@@ -25,6 +25,11 @@ class Multivariate(Vector, Elliptical):
     def _matrix(self) -> Any:
         return self.__dict__[self._matrix_name]
 
+    def _spread_about(self, name: str) -> Array | float:
+        if name == "mu" and self._matrix is not None:
+            return np.sqrt(self._variances)
+        return super()._spread_about(name)
+
     def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:
         name, shared = self._matrix_name, dict(constraints.shared)
         if name in shared:
