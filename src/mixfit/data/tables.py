@@ -156,11 +156,14 @@ def _coded(series: Any) -> _Coded | None:
         return _Coded(native.cat.categories, native.cat.codes.to_numpy(), native.cat.ordered)
     if series.implementation.is_polars():
         return None
-    import pyarrow
-
-    array = pyarrow.chunked_array(native).combine_chunks()
+    array = arrow_array(series)
     codes = array.indices.cast("int64").fill_null(-1).to_numpy()
     return _Coded(array.dictionary.to_pylist(), codes, array.type.ordered)
+
+
+def arrow_array(series: Any) -> Any:
+    """A narwhals series in one piece, however many chunks it had."""
+    return series.alias("cells").to_frame().to_arrow()["cells"].combine_chunks()
 
 
 def is_pandas_categorical(native: object) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..kernels import Array
 from .libraries import is_record_batch
-from .tables import Level, Table, as_frame, as_level, is_pandas_categorical
+from .tables import Level, Table, arrow_array, as_frame, as_level, is_pandas_categorical
 
 
 def written_like(x: Any, table: Table, cells: Array) -> Any:
@@ -65,7 +65,7 @@ def _filled_dictionary(series: Any, gaps: Array, new: list[Level]) -> object:
     """Arrow's categorical column. Its categories keep their order, and any others follow."""
     import pyarrow
 
-    array = pyarrow.chunked_array(native := series.to_native()).combine_chunks()
+    native, array = series.to_native(), arrow_array(series)
     levels = [as_level(category) for category in array.dictionary.to_pylist()]
     added = sorted(set(new) - set(levels))
     places = {level: place for place, level in enumerate(levels + added)}
