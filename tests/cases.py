@@ -63,3 +63,17 @@ def load(name, folder=FOLDER):
 
 def names(folder=FOLDER):
     return sorted(path.stem for path in (folder / "cases").iterdir())
+
+
+def rugged():
+    """Real data with many maxima: a name, a model with no values, the rows, and the best known."""
+    for spec in json.loads((FOLDER / "rugged" / "cases.json").read_text()):
+        x = np.loadtxt(FOLDER / "rugged" / spec["data"], delimiter=",", skiprows=1)
+        component = {
+            "normal": mf.MultivariateNormal(),
+            "t": mf.MultivariateT(),
+            "categorical": mf.Product([mf.Categorical()] * x.shape[1]),
+        }[spec["family"]]
+        words = [Path(spec["data"]).stem, spec["family"], spec["covariance"], f"K={spec['k']}"]
+        model = mf.Mixture([component] * spec["k"], covariance=spec["covariance"])
+        yield ", ".join(filter(None, words)), model, x, spec["best_known_loglik"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import kernels
 from ..kernels import Array
-from ..stacks.newton import maximize
+from ..stacks.newton import NEWTON_NANOSECONDS, maximize
 from ..stacks.part import Statistics
 from ..stacks.step import Step
 from .family import Family
@@ -17,7 +17,7 @@ _IMPOSSIBLE = -1e12  # what a row outside the support costs a first guess
 
 
 class Pointwise(Family):
-    _columnwise = False
+    _columnwise, _overhead = False, NEWTON_NANOSECONDS
 
     def _logpdf(self, x: Array) -> Any:
         """The log-density, with parameters of shape `(..., 1)` broadcast against the rows."""

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..kernels import Array
-from ..stacks.stack import LEAP_NANOSECONDS, PASS_NANOSECONDS, Stack
+from ..stacks.stack import LEAP_NANOSECONDS, Stack
 from .collapse import flaws
 from .engine import Assignment, Engine, Pass
 from .extrapolation import Extrapolation
@@ -16,6 +16,7 @@ from .stopping import StopReason, Tolerance, rounding
 
 _REDRAWS = 10
 _SLOWEST = 0.999
+_PASS_NANOSECONDS = 5e4  # the least that one takes
 
 
 # From a pass to the next parameters, and in how many directions those have collapsed.
@@ -165,7 +166,7 @@ class Accelerated(Ascent):
     @cached_property
     def _patience(self) -> float:
         layout = self.current.stack.layout
-        one_pass = layout.nanoseconds(self._engine.data.n) + PASS_NANOSECONDS
+        one_pass = layout.nanoseconds(self._engine.data.n) + _PASS_NANOSECONDS
         return math.inf if layout.foreign else 3 * (1 + LEAP_NANOSECONDS / one_pass)
 
     def stop_reason(self) -> StopReason | None:

@@ -52,12 +52,15 @@ def draw_seeds(x: Array, weights: Array, seeds: Array, luck: Array, stride: int)
 
 
 @kernel
-def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Array) -> None:
-    """Label each row by its nearest centre, and move the centres until hardly a label changes."""
+def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Array) -> float:
+    """Label each row by its nearest centre, and move the centres until hardly a label changes.
+
+    Returns the weighted sum of squared distances.
+    """
     (d, n), last = x.shape, len(centres) - 1
     totals, found, sums = np.empty(last + 1), scratch(1, LANES), registers(_AT_ONCE)
     for iteration in range(iterations + 1):
-        changes = 0
+        changes, cost = 0, splat(0.0)
         for r in range(0, n, LANES):
             least, nearest = splat(np.inf), splat(0.0)
             for top in range(0, last + 1, _AT_ONCE):
@@ -71,6 +74,7 @@ def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Arr
                 for i in range(_AT_ONCE):
                     nearest = if_less(sums[i], least * _NEARER, top + i, nearest)
                     least = if_less(sums[i], least * _NEARER, sums[i], least)
+            cost += load(weights, 0, r) * least
             store(found, 0, 0, nearest)
             for lane in range(LANES):
                 changes += labels[unsigned(r + lane)] != found[0, lane]
@@ -89,3 +93,4 @@ def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Arr
         for k in range(last + 1):
             for j in range(d):
                 centres[k, j] /= totals[k]  # NaN if it has no rows, and then it gets none
+    return total(cost)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..em.collapse import flaws
 from ..em.engine import Pass
 from ..kernels import Array
 from ..stacks.stack import End, Stack
@@ -17,12 +18,15 @@ def with_better_ends(arena: Arena, stack: Stack) -> tuple[Stack, Array]:
     for end in arena.layout.free_ends:
         trials = _trials(arena, stack, end)
         # One step lets the weights follow, and draws the end in to a row that it can hold.
-        trials = Pass(arena.engine, trials).update().stack
-        logliks = np.nan_to_num(arena.engine.loglik(trials), nan=-np.inf).reshape(-1, len(starts))
+        update = Pass(arena.engine, trials).update()
+        at, trials = Pass(arena.engine, update.stack), update.stack
+        logliks = np.nan_to_num(at.loglik, nan=-np.inf).reshape(-1, len(starts))
+        harm = flaws(at, update.collapsed).reshape(logliks.shape)
+        logliks[harm > harm[0]] = -np.inf
         logliks[0] += arena.margin / 30  # staying wins a tie
         best = logliks.argmax(axis=0)
         stack, changed = trials.take(best * len(starts) + starts), changed | (best > 0)
-        arena.meter.spend(2 * trials.n_starts * arena.nanoseconds)
+        arena.meter.spend(2 * (trials.n_starts * arena.nanoseconds + arena.layout.overhead))
     return stack, changed
 
 

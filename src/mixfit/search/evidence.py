@@ -98,9 +98,11 @@ def judge(at: Pass, update: Update) -> Verdict:
 
 def _occam_of_weights(at: Pass) -> Array:
     """Under a symmetric Dirichlet prior, for each mixture whose weights are free."""
-    occam, unit, alpha = np.zeros(at.stack.n_starts), at.engine.data.unit, policy.CONCENTRATION
-    for node in at.stack.layout.mixtures:
+    layout, occam, unit = at.stack.layout, np.zeros(at.stack.n_starts), at.engine.data.unit
+    continuous = {column for slot in layout.components if slot.rank for column in slot.columns}
+    for node in layout.mixtures:
         rows = at.statistics[node.index][1] / unit
+        alpha = policy.concentration(len(continuous.intersection(node.columns)))
         n, prior = rows.sum(axis=1), alpha * node.n_components
         each = (gammaln(rows + alpha) - gammaln(alpha) - xlogy(rows, rows)).sum(axis=1)
         factors = each - (gammaln(n + prior) - gammaln(prior) - xlogy(n, n))

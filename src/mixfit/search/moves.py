@@ -82,6 +82,16 @@ def _relocate(clearing: Clearing, site: Site) -> Array:
     return tau
 
 
+def _likeliest_move(site: Site) -> Array:
+    """The most dispensable component takes half of the one that looks most like two."""
+    gone = int(site.dispensable[0])
+    k = next(k for k in site.cuts.order if k != gone)
+    tau = site.without(frozenset({gone})).copy()
+    tau[gone] = tau[k] * site.space.beyond(site.cuts, k)
+    tau[k] -= tau[gone]
+    return tau
+
+
 def _graft(site: Site) -> Array:
     """Take from another maximum a group of components that overlap, where it differs the most."""
     if (theirs := site.any_donor()) is None:
@@ -129,6 +139,7 @@ def moved(arena: Arena, fit: Stack, donors: Sequence[Stack], turns: range) -> St
     """Starts that are each one move away from a fit. The kinds of move take turns."""
     layout = arena.layout
     places = [(n, m) for n in layout.mixtures if n.n_components > 1 for m in range(len(n.members))]
+    moves = MOVES if layout.interchangeable and not layout.free_ends else FURTHER_MOVES + MOVES
     site_at = cache(partial(Site, arena, fit, donors))
     taus = {
         node: tau[:, :, None].repeat(len(turns), axis=2)
@@ -137,8 +148,8 @@ def moved(arena: Arena, fit: Stack, donors: Sequence[Stack], turns: range) -> St
     for start, turn in enumerate(turns):
         node, member = places[arena.rng.integers(len(places))]
         site = site_at(node, member)
-        moves = MOVES if site.interchangeable and not layout.free_ends else FURTHER_MOVES + MOVES
-        taus[node][:, member, start] = moves[turn % len(moves)](site)
+        move = moves[turn % len(moves)] if turn else _likeliest_move
+        taus[node][:, member, start] = move(site)
 
     arena.meter.spend(_SITE_NANOSECONDS * arena.data.n * layout.width)
 

@@ -10,9 +10,13 @@ from ..stacks.stack import Layout
 
 # What it values
 
-CONCENTRATION = 2.0  # of the prior on the weights, which makes tiny components unlikely
 DECISIVE = 20.0  # a lead in log-likelihood or evidence that chance does not give
 SAME = 0.03  # maxima that are closer than this in log-likelihood count as one
+
+
+def concentration(n_columns: int) -> float:
+    """Of the prior on the weights. It offsets how cheaply a small component fits each column."""
+    return 1.0 + max(n_columns, 1)
 
 
 def plenty(spread_size: float) -> float:
@@ -42,23 +46,25 @@ QUICK_STARTS = 8  # for a model that only has to be ranked
 
 # The whole search
 
-ALLOWANCE = 9e8
+ALLOWANCE = 8.5e8
 ALLOWED_PASSES = 20  # over all the rows, if that is more
 ALLOWED_CLIMBS = 4  # or so many times its first climb, which shows how hard the problem is
 KEPT = 10  # maxima
-MOST_ATTEMPTS = 8
 
 
-def patience(n_components: int, needed: int, on_a_sample: bool) -> int:
+def patience(layout: Layout, needed: int, on_a_sample: bool) -> int:
     """How many moves to try in all, if the last gain `needed` so many."""
-    if n_components == 1:
-        return 0
-    return n_components * (3 if on_a_sample else 10) + needed
+    k = layout.n_components
+    roles = 1 if layout.interchangeable else k  # that each group of rows may have
+    return 0 if k == 1 else k * roles * (3 if on_a_sample else 10) + needed
 
 
-def in_doubt(times_found: int, n_maxima: int, attempts: int) -> bool:
-    """The best maximum must be found twice, and more often the more maxima there are."""
-    return times_found < 2 + n_maxima // 4 and attempts < MOST_ATTEMPTS
+def in_doubt(times_found: int, n_maxima: int, attempts: int, trust: float) -> bool:
+    """The best maximum must be found twice, and more often the more maxima there are.
+
+    Fewer attempts go to telling apart maxima that rest on few rows.
+    """
+    return times_found < 2 + n_maxima // 4 and attempts < min(2 + 16 * trust, 8)
 
 
 # Large data

@@ -9,7 +9,7 @@ from ..em.engine import Engine, Pass, Update
 from ..em.extrapolation import Extrapolation
 from ..em.stopping import Start, StopReason, Tolerance
 from ..kernels import Array
-from ..stacks.stack import LEAP_NANOSECONDS, PASS_NANOSECONDS, Stack
+from ..stacks.stack import LEAP_NANOSECONDS, Stack
 from . import policy
 from .arena import Arena
 from .ends import with_better_ends
@@ -114,7 +114,7 @@ def race(
 
 def _lap(arena: Arena, stack: Stack, heat: Heat, give_up: GiveUp) -> Lap:
     """A heat. It takes turns with moves of any free ends, more of them the longer it is."""
-    overhead, taken = PASS_NANOSECONDS + LEAP_NANOSECONDS * heat.extrapolate, 0
+    overhead, taken = arena.layout.overhead + LEAP_NANOSECONDS * heat.extrapolate, 0
     changed = np.zeros(stack.n_starts, bool)
     for _ in range(max(heat.iterations // 5, 1)):
         if arena.layout.free_ends:

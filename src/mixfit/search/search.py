@@ -37,11 +37,12 @@ class Findings(NamedTuple):
 def search(arena: Arena, plan: Plan) -> Findings:
     """More starts add attempts after the same first ones, so they never give a worse answer."""
     found = _attempt(arena, plan, Findings(arena, [], []), since=0.0)
-    attempts, cost = 1, arena.meter.spent
+    attempts, cost, by_default = 1, arena.meter.spent, True
     while found.maxima and plan.thorough and plan.n_starts != 1 and not arena.meter.out_of_time():
         affordable = arena.meter.spent + cost / 2 < arena.allowance and not found.arena.is_sample
-        in_doubt = policy.in_doubt(len(found.maxima[0].starts), len(found.maxima), attempts)
-        by_default = affordable and in_doubt
+        _, _, verdict, starts = found.maxima[0]
+        in_doubt = policy.in_doubt(len(starts), len(found.maxima), attempts, float(verdict.trust))
+        by_default = by_default and affordable and in_doubt
         if not by_default and len(found.starts) >= (plan.n_starts or 0):
             break
         more = _attempt(arena, Plan(), found, since=0.0 if by_default else arena.meter.spent)
@@ -86,7 +87,7 @@ def _explore(arena: Arena, plan: Plan, earlier: Findings) -> Findings:
     if plan.n_starts == 1 or arena.layout.n_components == 1:
         count = 1
     origins = borrowed(arena, plan.neighbours, count) if plan.neighbours else fresh(arena, count)
-    if not arena.rules.floored and Pass(arena.engine, origins).update().collapsed.all():
+    if not arena.rules.floored and _all_collapse(Pass(arena.engine, origins)):
         # Collapse is then the rule, and floors keep it from outweighing all else.
         return _explore(replace(arena, rules=arena.rules._replace(floored=True)), plan, earlier)
     starts = [frozenset({len(earlier.starts) + start}) for start in range(origins.n_starts)]
@@ -99,15 +100,20 @@ def _explore(arena: Arena, plan: Plan, earlier: Findings) -> Findings:
     return Findings(arena, maxima, records)
 
 
+def _all_collapse(at: Pass) -> bool:
+    return bool(((at.update().collapsed > 0) | ~np.isfinite(at.loglik)).all())
+
+
 def _improve(
     arena: Arena, maxima: list[Maximum], earlier: Sequence[Maximum], limit: float
 ) -> list[Maximum]:
     """Race moves of the leader, for as long as that helps and the meter is below `limit`."""
     tried = needed = 0  # moves in all, and up to the last gain
-    while tried < policy.patience(arena.layout.n_components, needed, arena.is_sample):
+    while tried < policy.patience(arena.layout, needed, arena.is_sample):
         if arena.meter.spent + arena.race_nanoseconds > limit or arena.meter.out_of_time():
             break
-        leader, turns = maxima[0], range(tried, tried := tried + arena.field)
+        leader, turns = maxima[0], range(tried - needed, tried - needed + arena.field)
+        tried += len(turns)
         origins = moved(arena, leader.stack, [m.stack for m in (*maxima[1:], *earlier)], turns)
         starts = [frozenset({min(leader.starts)})] * len(turns)
         maxima = race(arena, origins, starts, policy.HEATS, maxima)[0]

@@ -46,13 +46,6 @@ class Site:
         self._sizes, self.weights = self._shares.sum(axis=1), self._shares.sum(axis=0)
         self.without, self._donor = cache(self._without), cache(self._aligned)
 
-    @cached_property
-    def interchangeable(self) -> bool:
-        """Whether it makes no difference which component has which rows."""
-        components = self._mixture._children
-        constrained = self._mixture.fixed or any(component.fixed for component in components)
-        return len(self._node.children) == 1 and not constrained
-
     # Chance
 
     def pick(self, ranked: Array) -> int:
@@ -122,7 +115,7 @@ class Site:
     def _aligned(self, donor: int) -> Array:
         theirs = responsibilities(self._arena, self._donors[donor])[self._node][:, self._member]
         overlap, order = self.overlap(theirs), np.arange(len(theirs))
-        for _ in range(len(order) if self.interchangeable else 0):
+        for _ in range(len(order) if self._fit.layout.interchangeable else 0):
             ours, like = divmod(int(overlap.argmax()), len(order))
             order[ours], overlap[ours], overlap[:, like] = like, -1.0, -1.0
         return theirs[order]

@@ -1,21 +1,62 @@
 """Distances between rows, for starts. None of them depends on a column's units or origin."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import kernels
-from ..data.threads import map_and_add
 from ..kernels import Array
 
 _MOST_COLUMNS = 100  # for which a full matrix is taken
-_LLOYD_ITERATIONS = 30
+_CONTRAST = 6  # the power by which a column that takes less room is stretched
 _PROBING = 2e8  # operations
-_SEEDING_ROWS, _SEEDING_ROWS_EACH = 3000, 30  # enough to draw seeds from: in all, and for each
-VIEWS = ["_by_range", "_ranks", "_standard", "_contrasted", "_whitened"]
-KINDS = ["lloyd", "seeds", "lloyd", "seeds", "lloyd", "random"]
+
+# Each view turns standardised `(d, rows)` data, whose rows have these shares of the weight.
+
+View = Callable[[Array, Array], Array]
+
+
+def _by_range(x: Array, share: Array) -> Array:
+    """Unlike standardising, this does not blow up a column that is nearly always the same."""
+    return np.asarray(x / np.maximum(np.ptp(x, axis=1), 1.0)[:, None])
+
+
+def _ranks(x: Array, share: Array) -> Array:
+    """These tame skew and outliers."""
+    ranks = np.empty(x.shape)
+    for column, rank in zip(x, ranks, strict=True):
+        _, levels = np.unique(column, return_inverse=True)
+        masses = np.bincount(levels, share)
+        rank[:] = (masses.cumsum() - masses / 2)[levels]
+    return ranks
+
+
+def _standard(x: Array, share: Array) -> Array:
+    return x
+
+
+def _contrasted(x: Array, share: Array) -> Array:
+    """For groups that show in a few columns among many of noise: those of least entropy."""
+    bins = int(np.clip(x.shape[1] // 25, 2, 128))
+    edges = np.sort(x)[:, np.linspace(0, x.shape[1] - 1, bins + 3, dtype=int)[1:-1]]
+    room = np.maximum(np.diff(edges) * (bins + 2), 0.2)  # of which ties would leave none
+    entropy = np.log(room).mean(axis=1, keepdims=True)
+    return np.asarray(x * np.exp(_CONTRAST * (entropy.min() - entropy)))
+
+
+def _whitened(x: Array, share: Array) -> Array:
+    """For groups that lie side by side along a ridge."""
+    if len(x) > min(_MOST_COLUMNS, x.shape[1] // 5):
+        return x
+    _, _, correlation = kernels.full_moments(x, np.zeros((1, len(x))), share[None])
+    whitener = kernels.whiten(correlation + 1e-6 * np.eye(len(x)))[0][0]
+    return np.asarray(np.einsum("ij,jr->ir", whitener, x, order="C"))
+
+
+VIEWS: list[View] = [_by_range, _ranks, _standard, _contrasted, _whitened]
 
 
 class Cuts(NamedTuple):
@@ -39,47 +80,14 @@ class Space:
         spread = np.sqrt(kernels.weighted_sums(np.square(centred), share[None]))
         self._spread = np.where(spread > 0, spread, np.inf)
         self._standard: Array = centred / self._spread
-
-    # Views
+        self._views: dict[View, Array] = {}
 
     def view(self, number: int) -> Array:
-        found: Array = getattr(self, VIEWS[number % len(VIEWS)])
-        return found
-
-    @cached_property
-    def _by_range(self) -> Array:
-        """Unlike standardising, this does not blow up a column that is nearly always the same."""
-        return np.asarray(self._standard / np.maximum(np.ptp(self._standard, axis=1), 1.0)[:, None])
-
-    @cached_property
-    def _ranks(self) -> Array:
-        """These tame skew and outliers."""
-        ranks = np.empty(self._standard.shape)
-        for column, rank in zip(self._standard, ranks, strict=True):
-            _, levels = np.unique(column, return_inverse=True)
-            masses = np.bincount(levels, self._share)
-            rank[:] = (masses.cumsum() - masses / 2)[levels]
-        return ranks
-
-    @cached_property
-    def _whitened(self) -> Array:
-        """For groups that lie side by side along a ridge."""
-        x = self._standard
-        if len(x) > min(_MOST_COLUMNS, x.shape[1] // 5):
-            return self._by_range
-        _, _, correlation = kernels.full_moments(x, np.zeros((1, len(x))), self._share[None])
-        whitener = kernels.whiten(correlation + 1e-6 * np.eye(len(x)))[0][0]
-        return np.asarray(np.einsum("ij,jr->ir", whitener, x, order="C"))
-
-    @cached_property
-    def _contrasted(self) -> Array:
-        """For groups that show in a few columns among many of noise: those of least entropy."""
-        x = self._standard
-        bins = int(np.clip(x.shape[1] // 25, 2, 128))
-        edges = np.sort(x)[:, np.linspace(0, x.shape[1] - 1, bins + 3, dtype=int)[1:-1]]
-        room = np.maximum(np.diff(edges) * (bins + 2), 0.2)  # of which ties would leave none
-        entropy = np.log(room).mean(axis=1, keepdims=True)
-        return np.asarray(x * np.exp(6 * (entropy.min() - entropy)))
+        """The views take turns."""
+        make = VIEWS[number % len(VIEWS)]
+        if make not in self._views:
+            self._views[make] = make(self._standard, self._share)
+        return self._views[make]
 
     # Rows
 
@@ -139,54 +147,6 @@ class Space:
         return np.asarray(
             np.einsum("j,jr->r", cuts.directions[k], self._standard) > cuts.offsets[k]
         )
-
-    def cluster(
-        self, weights: Array, known: Array, fewest: int, rng: np.random.Generator, threads: int
-    ) -> Array:
-        """`(M, rows)` labels of K groups. `known` has `(M, K)` seed rows, or -1.
-
-        The copies take turns in the views, and then in how far they take k-means.
-        """
-        labels, copies = np.zeros(weights.shape, int), range(len(weights))
-        views, seed = [self.view(copy) for copy in copies], int(rng.integers(2**63))
-
-        def label(copy: int) -> None:
-            kind, own = KINDS[copy // len(VIEWS) % len(KINDS)], np.random.default_rng([seed, copy])
-            if kind == "random":
-                labels[copy] = own.integers(known.shape[1], size=weights.shape[1])
-                return
-            x, weight = views[copy], weights[[copy]]
-            centres = _seeded(x, weight, known[copy], kind == "lloyd", own)
-            if kind == "seeds" or known[copy].max() >= 0:  # given centres stay where they are
-                kernels.lloyd(x, weight, centres, 0, labels[copy])
-            else:
-                labels[copy] = _converged(x, weight, centres, fewest)
-
-        map_and_add(label, copies, threads if known.shape[1] * weights.shape[1] > 5000 else 1)
-        return labels
-
-
-def _seeded(
-    x: Array, weights: Array, known: Array, greedy: bool, rng: np.random.Generator
-) -> Array:
-    """Centres as in k-means++. If `greedy`, each is the best of several."""
-    k, order = len(known), np.argsort(known < 0, kind="stable")
-    seeds, luck = known[order], rng.random((k, 2 + int(2 * math.log(k)) if greedy else 1))
-    stride = max(x.shape[1] // max(_SEEDING_ROWS, _SEEDING_ROWS_EACH * k), 1)
-    kernels.draw_seeds(x, weights, seeds, luck, stride)
-    return np.ascontiguousarray(x[:, seeds[order.argsort()]].T)
-
-
-def _converged(x: Array, weights: Array, centres: Array, fewest: int) -> Array:
-    """The labels of k-means. A group of too few rows gets a second chance in a large one."""
-    labels = np.zeros(x.shape[1], int)
-    kernels.lloyd(x, weights, centres, _LLOYD_ITERATIONS, labels)
-    sizes = np.bincount(labels, minlength=len(centres))
-    if 0 < len(tiny := np.flatnonzero(sizes < fewest)) < len(sizes) / 4:
-        for small, large in zip(tiny, np.argsort(-sizes), strict=False):
-            centres[small] = 0.99 * centres[large] + 0.01 * x[:, np.argmax(labels == large)]
-        kernels.lloyd(x, weights, centres, _LLOYD_ITERATIONS, labels)
-    return labels
 
 
 def _distances(view: Array, seeds: Array) -> Array:

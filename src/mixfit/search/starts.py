@@ -7,14 +7,20 @@ import numpy as np
 
 from .. import kernels
 from ..data import Block, Rows
+from ..data.threads import map_and_add
 from ..kernels import Array
 from ..stacks.part import Part
 from ..stacks.slot import Slot
 from ..stacks.stack import Stack
 from ..stacks.tree import MixtureNode, Split, Visit
+from . import kmeans
 from .arena import Arena
-from .spaces import Space
+from .spaces import VIEWS, Space
 
+KINDS = [kmeans.converged, kmeans.around_seeds] * 2 + [kmeans.converged, kmeans.at_random]
+_KMEANS_NANOSECONDS = 0.3  # for each term of each distance
+_MOST_TRIES = 8  # of k-means for one start
+_WORTH_THREADS = 5000  # distances in a round of k-means
 _SOFTENING = 0.05  # of a discrete component's weight, spread over all rows so that no p starts at 0
 _SETUP_PASSES, _SETUP_NANOSECONDS = 3, 10  # what a start costs: passes, and for each row's share
 
@@ -47,13 +53,30 @@ def clustered(arena: Arena, node: MixtureNode, _: Visit, weights: Array) -> Arra
     if node is arena.layout.root and (given := rows_in(arena).labels) is not None:
         for i, k in enumerate(seeded):
             known[i] = space.central_row(given == k) if k in given else known[i]
-    seeds, fewest = known.T.repeat(n_starts, axis=0), 2 * arena.layout.rows_needed
-    labels = space.cluster(weights, seeds, fewest, arena.rng, arena.threads)
+    labels = _labels(arena, space, weights, known.T.repeat(n_starts, axis=0))
     shares = np.empty((node.n_components, *weights.shape))
     for k in range(node.n_components):
         share = labels == seeded.index(k) if k in seeded else 0.5 / node.n_components
         np.multiply(weights, share, out=shares[k])
     return shares
+
+
+def _labels(arena: Arena, space: Space, weights: Array, known: Array) -> Array:
+    """`(M, rows)`. The copies take turns in the views, and then in the kinds of partition."""
+    (n_copies, k), (d, n) = known.shape, space.view(0).shape
+    views, seed = [space.view(copy) for copy in range(n_copies)], int(arena.rng.integers(2**63))
+    # Where EM costs far more than k-means, a better partition is well worth its price.
+    one_try = _KMEANS_NANOSECONDS * n * k * (d + 10)
+    tries = int(np.clip(_SETUP_PASSES * arena.nanoseconds / one_try, 1, _MOST_TRIES))
+    arena.meter.spend(n_copies * tries * one_try)
+
+    def partition(copy: int) -> list[Array]:
+        kind, rng = KINDS[copy // len(VIEWS) % len(KINDS)], np.random.default_rng([seed, copy])
+        fewest = 2 * arena.layout.rows_needed
+        return [kind(kmeans.Task(views[copy], weights[[copy]], known[copy], fewest, tries, rng))]
+
+    threads = arena.threads if n * k > _WORTH_THREADS else 1
+    return np.array(map_and_add(partition, range(n_copies), threads))
 
 
 def from_partition(arena: Arena, count: int, split: Split) -> Stack:
@@ -77,7 +100,7 @@ def from_partition(arena: Arena, count: int, split: Split) -> Stack:
 
 def _estimate(arena: Arena, slot: Slot, blank: Part, weights: Array) -> Part:
     part, block = blank._filled(), rows_in(arena)
-    if slot.columns and slot.rank == 0:
+    if slot.columns and slot.rank == 0 and not slot.family._ends:
         even = block.weights / arena.data.total
         weights = (1 - _SOFTENING) * weights + _SOFTENING * kernels.row_sums(weights) * even
     if slot.columns and (empty := kernels.row_sums(weights) == 0).any():

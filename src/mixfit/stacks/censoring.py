@@ -9,7 +9,7 @@ from .. import kernels
 from ..data import Block, Columns
 from ..data.form import midpoints
 from ..kernels import Array
-from .newton import maximize
+from .newton import NEWTON_NANOSECONDS, maximize
 from .part import Part, Statistics
 from .readings import Rank, Reading
 from .step import Step
@@ -28,7 +28,7 @@ class Ends(NamedTuple):
 
 
 class Censored(Reading):
-    revisits, cost = True, 300.0
+    revisits, cost, overhead = True, 300.0, NEWTON_NANOSECONDS
 
     def __init__(self, family: Part, columns: Columns) -> None:
         super().__init__(family, columns)

@@ -57,4 +57,4 @@ class Chart:
 
 def _joined(arrays: list[Array], n_starts: int) -> Array:
     by_start = (a.reshape(len(a) // n_starts, n_starts, -1).swapaxes(0, 1) for a in arrays)
-    return np.concatenate([a.reshape(n_starts, -1) for a in by_start], axis=1)
+    return np.hstack([np.empty((n_starts, 0)), *(a.reshape(n_starts, -1) for a in by_start)])

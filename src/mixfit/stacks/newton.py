@@ -13,6 +13,7 @@ from .step import Step, pool, where
 Family = TypeVar("Family", bound=Part)
 Derivatives = tuple[Array, Array, Array]  # a value, its gradient and its Hessian
 
+NEWTON_NANOSECONDS = 2e6  # about what `maximize` takes by finite differences
 LONGEST_MOVE = 2.0  # in each parameter's natural unit
 _SPACING = 1e-4  # of finite differences, likewise
 _MAX_STEPS = 100

@@ -31,6 +31,7 @@ class Part(Value):
     _portable: ClassVar[bool] = False  # whether all the kernels of its pass run on a device
     _needs_rows: ClassVar[bool] = False  # whether its M-step takes all the rows at once
     _cost: ClassVar[float] = 1.0  # rough nanoseconds an iteration, for each row and copy
+    _overhead: ClassVar[float] = 3e4  # and for its update, with any number of rows
     _takes: ClassVar[str] = ""  # its support in words, where a user may not expect it
     _edges: ClassVar[tuple[float, ...]] = ()  # values that just miss the support
 

@@ -20,7 +20,7 @@ Rank = int | Array
 class Reading:
     """Every cell is observed, or the family itself knows what to do with those that are not."""
 
-    revisits, cost = False, 1.0
+    revisits, cost, overhead = False, 1.0, 0.0
 
     def __init__(self, family: Part, columns: Columns) -> None:
         self.family, self.columns = family, columns

@@ -37,6 +37,7 @@ class Slot:
         self.family = family = members[0][0]
         self.reading = _reading(family, place.columns, form)
         self.rank, self.cost = self.reading.rank, max(family._cost, self.reading.cost)
+        self.overhead = max(family._overhead, self.reading.overhead)
         cells = [cell for row in members for cell in row]
         self.constraints = family._constrain(
             place.constraints._replace(fixed=self._fixed_masks(cells)), len(place.columns)

@@ -14,7 +14,7 @@ from .slot import Place, Slot
 from .step import Constraints, where
 from .tree import MixtureNode, Node, Split, Visit
 
-PASS_NANOSECONDS, LEAP_NANOSECONDS = 5e4, 2.5e5  # rough overheads, for any number of starts
+LEAP_NANOSECONDS = 2.5e5  # what extrapolation adds to an iteration, for any number of starts
 
 End = tuple[Slot, str, int]  # of a support: its slot, parameter and member
 
@@ -81,7 +81,19 @@ class Layout:
         arrays = [s.given.__dict__[name] for s in self.slots for name in s.family._parameters]
         values = sum(array.size / 2 if array.ndim == 3 else array.size for array in arrays)
         per_row = sum(slot.cost * len(slot.members) for slot in self.slots) + 2
-        return n_rows * (per_row + values / 35) + (200 if floored else 40) * values
+        updates = sum(slot.overhead * len(slot.members) for slot in self.slots) / 50
+        return n_rows * (per_row + values / 35) + (300 if floored else 100) * values + updates
+
+    @cached_property
+    def overhead(self) -> float:
+        """The nanoseconds that an iteration takes whatever its rows and starts."""
+        return sum(slot.overhead for slot in self.slots)
+
+    @cached_property
+    def interchangeable(self) -> bool:
+        """Whether it makes no difference which component of a mixture has which rows."""
+        alike = all(len(node.children) == 1 for node in self.mixtures)
+        return alike and not any(slot.constraints.fixed for slot in self.slots)
 
     def check_reach(self, data: Data) -> None:
         """Raise unless every family can work on the rows where they lie."""

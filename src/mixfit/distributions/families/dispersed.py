@@ -106,7 +106,7 @@ class DirichletMultinomial(CountVector):
     alpha = Positives()
     n = Whole()
     dim = Whole(2)
-    _cost = 5.0
+    _cost, _overhead = 5.0, 4e5
 
     def to_scipy(self) -> Any:
         return scipy_stats().dirichlet_multinomial(self.alpha, self._trials)

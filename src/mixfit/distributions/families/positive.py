@@ -202,7 +202,7 @@ class Weibull(Family):
 
     shape = Positive()
     scale = Positive()
-    _columnwise, _revisits, _cost, _edges = False, True, 15.0, (0.0,)
+    _columnwise, _revisits, _cost, _overhead, _edges = False, True, 15.0, 6e5, (0.0,)
 
     def to_scipy(self) -> Any:
         return scipy_stats().weibull_min(self.shape, scale=self.scale)

@@ -65,7 +65,7 @@ class Beta(ExponentialFamily):
 
     a = Positive()
     b = Positive()
-    _inside, _edges = 0.5, (0.0, 1.0)
+    _inside, _edges, _overhead = 0.5, (0.0, 1.0), 4e5
 
     def to_scipy(self) -> Any:
         return scipy_stats().beta(self.a, self.b)
@@ -107,6 +107,7 @@ class Dirichlet(Vector, ExponentialFamily):
 
     alpha = Positives()
     dim = Whole(2)
+    _overhead = 4e5
     _takes = "rows of shares that are above 0 and add up to 1"
 
     def to_scipy(self) -> Any:

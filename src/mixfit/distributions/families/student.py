@@ -26,7 +26,7 @@ class Student(Elliptical):
     """A normal whose precision each row multiplies by its own gamma-distributed weight u."""
 
     df: Any
-    _columnwise, _bold, _heavy_tailed = False, True, True
+    _columnwise, _bold, _heavy_tailed, _cost = False, True, True, 4.0
 
     @cached
     def _tails(self) -> Any:
