@@ -1,7 +1,7 @@
 """Finite mixture models by expectation-maximization, with any distribution as a component."""
 
 from . import datasets, testing
-from .data import Intervals
+from .data import Counts, Intervals, Survey
 from .distributions.base import Distribution
 from .distributions.families.angles import VonMises
 from .distributions.families.categorical import Categorical
@@ -40,6 +40,7 @@ __all__ = [
     "Categorical",
     "ClassicEM",
     "ConvergenceWarning",
+    "Counts",
     "DegenerateFitWarning",
     "Dirac",
     "Dirichlet",
@@ -77,6 +78,7 @@ __all__ = [
     "StochasticEM",
     "StopReason",
     "StudentT",
+    "Survey",
     "Uniform",
     "VonMises",
     "Weibull",

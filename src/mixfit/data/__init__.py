@@ -7,15 +7,18 @@ from .form import COMPLETE, Form, Intervals
 from .intake import as_table, data_to_fit, rows_of, rows_to_fit
 from .rows import Rows
 from .threads import all_threads, as_threads
+from .weights import Counts, Survey
 
 __all__ = [
     "COMPLETE",
     "Block",
     "Columns",
+    "Counts",
     "Data",
     "Form",
     "Intervals",
     "Rows",
+    "Survey",
     "all_threads",
     "as_numbers",
     "as_table",

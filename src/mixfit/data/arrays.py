@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernels import Array, DeviceArray, to_host
 from .libraries import is_dask, unwrapped
+from .weights import bare
 
 _CHUNK = 2**20  # cells
 
@@ -65,7 +66,7 @@ def as_matrix(x: Any) -> Any:
 
 
 def as_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Array:
-    weights = np.ascontiguousarray(as_numbers(sample_weight, "sample_weight"), float)
+    weights = np.ascontiguousarray(as_numbers(bare(sample_weight), "sample_weight"), float)
     if weights.shape != (n_rows,):
         raise ValueError(
             f"sample_weight must have shape ({n_rows},), one a row, not {weights.shape}"

@@ -22,7 +22,7 @@ _GLIMPSE = 512  # rows
 class Data:
     """`n` rows of `d` columns, with positive weights that add up to `total`.
 
-    `unit` is the weight of one observation, against which a component's rows are counted.
+    `unit` is the mean weight of one observation: see `Weighing`.
     A *position* counts the rows in use, from 0 to n.
     """
 
@@ -48,13 +48,14 @@ class Data:
         return self
 
     @property
-    def unit_scale(self) -> float:
-        return self.unit
+    def design_effect(self) -> float:
+        """How many observations in clusters say as much as one independent one."""
+        return 1.0
 
     @property
     def n_obs(self) -> float:
         """The number of observations; with sampling weights, the effective number."""
-        return self.total / self.unit
+        return self.total / self.unit / self.design_effect
 
     def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:
         """Something computed from the rows, once for all the fits to them."""
@@ -70,7 +71,9 @@ class Data:
 
         pieces = self.scan(lambda block: [block.copy_out(choose(block))])
         x, weights, numbers, positions, *labels = map(np.concatenate, zip(*pieces, strict=True))
-        form = self.form._replace(numbers=numbers, labels=labels[0] if labels else None)
+        form = self.form._replace(
+            numbers=numbers, labels=labels[0] if labels else None, design=None
+        )
         return Rows(x, form, weights=weights), positions
 
     def take(self, positions: Array) -> "Rows":

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..kernels import Array, to_host
 from .arrays import as_matrix, as_numbers, chunks
+from .design import Design
 from .tables import Table
 from .threads import all_threads, map_and_add
 from .weights import FREQUENCIES, Weighing
@@ -57,7 +58,9 @@ class Form(NamedTuple):
     names: tuple[str, ...] | None = None
     levels: Mapping[int, Sequence[Any]] = {}  # of the columns that are text or categorical
     numbers: int | Array = 0  # what the caller knows the matrix's rows as: the first, or each
+    weighted: bool = False  # whether the caller gave weights
     weighing: Weighing = FREQUENCIES
+    design: Design | None = None  # by the rows of the matrix
 
     @property
     def complete(self) -> bool:
@@ -140,9 +143,8 @@ def truncated(matrix: Array, form: Form, truncation: Any, rows: Array | None) ->
         )
     if (highs == low).any():  # a mass at the lower end was evidently recorded
         low = float(np.nextafter(low, -np.inf))
-    return ends.clip(low, high), Form(
-        intervals=True, window=(low, high), names=form.names, weighing=form.weighing
-    )
+    as_intervals = form._replace(gaps=frozenset(), fillers=None, levels={}, intervals=True)
+    return ends.clip(low, high), as_intervals._replace(window=(low, high))
 
 
 def midpoints(ends: Array) -> Array:

@@ -8,11 +8,12 @@ import numpy as np
 from ..kernels import DeviceArray
 from .arrays import as_matrix, as_numbers, as_weights, chunks, refuse_dask, require_weight
 from .base import Data
+from .design import Design
 from .form import Intervals, as_labels, read, truncated
 from .libraries import is_dask, unwrapped
 from .rows import OnDevice, Rows
 from .tables import Table, read_table
-from .weights import SAMPLING
+from .weights import Survey, bare, by_value, declared
 
 Names = tuple[str, ...] | None
 
@@ -59,11 +60,13 @@ def data_to_fit(x: Any, sample_weight: Any, labels: Any, truncation: Any, column
         return rows_to_fit(x, sample_weight, labels, truncation, columns)
     if labels is not None or truncation is not None:
         raise TypeError("labels and truncation need x in main memory, such as a NumPy array")
+    if isinstance(sample_weight, Survey) and sample_weight.has_design:
+        raise TypeError("clusters and strata need x in main memory, such as a NumPy array")
     if not is_dask(x):
         return OnDevice(rows_to_fit(as_table(x, None, stay=True), sample_weight, None, None, None))
     from .partitions import Partitions
 
-    data = Partitions(x, sample_weight, partial(_partition, columns))
+    data = Partitions(x, bare(sample_weight), declared(sample_weight), partial(_partition, columns))
     _require_observations(data)
     require_weight(data.total)
     return data
@@ -82,8 +85,11 @@ def _weighted(x: Table | Intervals, sample_weight: Any, first_row: int, keep: bo
         index = None if weights.all() else np.flatnonzero(weights)
         weights = weights if index is None else weights[index]
     matrix, form = read(x, index)
-    if weights is not None and (weights != np.floor(weights)).any():
-        form = form._replace(weighing=SAMPLING)
+    if weights is not None:
+        form = form._replace(weighing=declared(sample_weight) or by_value(weights), weighted=True)
+    if isinstance(sample_weight, Survey) and sample_weight.has_design:
+        design = Design.of(sample_weight.cluster, sample_weight.strata, len(matrix))
+        form = form._replace(design=design)
     return Rows(
         matrix, form._replace(numbers=first_row) if first_row else form, index, weights, keep=keep
     )

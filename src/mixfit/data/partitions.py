@@ -22,6 +22,7 @@ from .form import Form, column_maxima
 from .rows import Rows
 from .summaries import add
 from .tables import in_order
+from .weights import SAMPLING, Weighing
 
 _FAN_IN = 32  # results that one task adds up
 _WEIGHT = "__sample_weight__"
@@ -31,7 +32,13 @@ _LOCAL_BYTES = 2**28  # of partitions that are worth holding when there is no cl
 class Partitions(Data):
     """`read(partition, its weights, the number of its first row)` makes each one's `Rows`."""
 
-    def __init__(self, x: Any, sample_weight: Any, read: Callable[[Any, Any, int], Rows]) -> None:
+    def __init__(
+        self,
+        x: Any,
+        sample_weight: Any,
+        weighing: Weighing | None,
+        read: Callable[[Any, Any, int], Rows],
+    ) -> None:
         parts, weights, lengths = _split(_whole_rows(x), sample_weight)
         if not sum(lengths):
             raise ValueError("x is empty")
@@ -39,14 +46,18 @@ class Partitions(Data):
         parts = [_task(read, *arguments) for *arguments, length in inputs if length]
         if 8 * sum(lengths) * (x.shape[1] if x.ndim > 1 else 1) < _room():
             parts = list(dask.persist(*parts))
-        surveys = dask.compute(*(_task(Survey.of, part) for part in parts))
-        offsets = accumulate((survey.n for survey in surveys), initial=0)
-        self._parts = [(p, at) for p, at, s in zip(parts, offsets, surveys, strict=False) if s.n]
-        whole = reduce(add, surveys)
-        super().__init__(whole.n, whole.d, whole.form, whole.total, whole.unit)
+        censuses = dask.compute(*(_task(Census.of, part) for part in parts))
+        offsets = accumulate((census.n for census in censuses), initial=0)
+        self._parts = [(p, at) for p, at, s in zip(parts, offsets, censuses, strict=False) if s.n]
+        whole = reduce(add, censuses)
+        weighing = weighing or whole.form.weighing
+        unit = 1.0 if weighing.even else whole.sampling_unit
+        super().__init__(
+            whole.n, whole.d, whole.form._replace(weighing=weighing), whole.total, unit
+        )
         if whole.incomplete:
             maxima = dask.compute(*(_task(_maxima, part) for part in parts))
-            self.form = whole.form._replace(fillers=np.fmax.reduce(maxima))
+            self.form = self.form._replace(fillers=np.fmax.reduce(maxima))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pass's function can reach this object, but has no use for it on a worker."""
@@ -80,31 +91,36 @@ def _total(*sums: Any) -> Any:
     return reduce(add, sums[1:], copy.deepcopy(sums[0]))
 
 
-class Survey(NamedTuple):
+class Census(NamedTuple):
     """What a fit must know of the rows before its first pass."""
 
     n: int
     total: float
-    unit: float
+    sampling_unit: float  # `unit`, should the weights prove to be sampling weights
     d: int
     form: Form
     incomplete: bool
 
     @staticmethod
-    def of(rows: Rows) -> "Survey":
+    def of(rows: Rows) -> "Census":
         form = rows.form._replace(numbers=0)
-        return Survey(rows.n, rows.total, rows.unit, rows.d, form, not form.complete)
+        unit = 1.0 if rows.weights is None else SAMPLING.unit(rows.weights)
+        return Census(rows.n, rows.total, unit, rows.d, form, not form.complete)
 
-    def __add__(self, other: Any) -> "Survey":
+    def __add__(self, other: Any) -> "Census":
         ours, theirs = self.form.levels, other.form.levels
         pairs = {j: (ours.get(j, ()), theirs.get(j, ())) for j in {*ours, *theirs}}
         levels = {j: in_order({*a, *b}, a, b) for j, (a, b) in pairs.items()}
-        return Survey(
+        total = self.total + other.total
+        share = other.total / total if total else 0.0
+        weighing = other.form.weighing if self.form.weighing.even else self.form.weighing
+        gaps = self.form.gaps | other.form.gaps
+        return Census(
             self.n + other.n,
-            self.total + other.total,
-            min(self.unit, other.unit),
+            total,
+            (1 - share) * self.sampling_unit + share * other.sampling_unit,
             self.d,
-            self.form._replace(gaps=self.form.gaps | other.form.gaps, levels=levels),
+            self.form._replace(gaps=gaps, levels=levels, weighing=weighing),
             self.incomplete or other.incomplete,
         )
 

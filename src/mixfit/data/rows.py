@@ -12,6 +12,7 @@ from ..numerics import every
 from .arrays import is_native, refuse_infinite
 from .base import Data
 from .blocks import Allowance, Block, Columns, indexer
+from .design import Design
 from .form import COMPLETE, Form, midpoints
 from .threads import all_threads, map_and_add
 
@@ -148,11 +149,35 @@ class Rows(Data):
             refuse_infinite(self.x, self.index, self.form.cell)
         return np.array(values.T, float, order="C")
 
+    @cached_property
+    def design_effect(self) -> float:
+        if (design := self.form.design) is None or not design.clustered:
+            return 1.0
+        rows = self.indices(np.arange(self.n))
+        return design.effect(self.values(range(self.d)), self.row_weights(), rows)
+
+    @cached_property
+    def design(self) -> Design:
+        """Of sampling weights. Unless one was given, the rows in use were drawn one by one."""
+        if self.form.design is not None:
+            return self.form.design
+        draws = np.zeros(len(self.x), int)
+        draws[self.indices()] = np.arange(self.n)
+        return Design(draws, np.zeros(self.n, int))
+
+    def resampled(self, count: int, rng: np.random.Generator) -> Array:
+        """The `(count, rows)` weights of so many bootstrap samples."""
+        if self.form.weighing.even:
+            return 1.0 * rng.multinomial(
+                self.resample_size(), self.row_weights() / self.total, count
+            )
+        return np.asarray(self.design.resampled(count, rng)[:, self.indices()] * self.weights)
+
     def resample_size(self) -> int:
-        """How many rows a bootstrap draws."""
-        if self.total < self.n - 0.5:
+        """How many observations a bootstrap of frequencies draws."""
+        if self.total < 2:
             raise ValueError(
-                "a bootstrap reads sample_weight as counts of rows, but these average below 1"
+                f"a bootstrap needs observations, but the counts add up to {self.total:g}"
             )
         return round(self.total)
 

@@ -1,11 +1,46 @@
 """What sample weights mean."""
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..kernels import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """As `sample_weight`: frequencies, although they are not whole numbers."""
+
+    weights: ArrayLike
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """As `sample_weight`: sampling weights, although they are whole numbers, or with their design.
+
+    Parameters
+    ----------
+    weights
+        How much of the population each row stands for, on any scale.
+    cluster
+        Each row's primary sampling unit, such as its school or village: numbers or text.
+    strata
+        Each row's stratum. Each must have two clusters or more.
+    """
+
+    weights: ArrayLike
+    cluster: ArrayLike | None = None
+    strata: ArrayLike | None = None
+
+    @property
+    def has_design(self) -> bool:
+        return self.cluster is not None or self.strata is not None
+
+
+SampleWeight = ArrayLike | Counts | Survey | None
 
 
 class Weighing(NamedTuple):
@@ -34,3 +69,18 @@ class Weighing(NamedTuple):
 
 
 FREQUENCIES, SAMPLING = Weighing(1.0, 1.0), Weighing(0.0, math.inf)
+
+
+def bare(sample_weight: SampleWeight) -> ArrayLike | None:
+    """The numbers, without what they mean."""
+    return sample_weight.weights if isinstance(sample_weight, Counts | Survey) else sample_weight
+
+
+def declared(sample_weight: SampleWeight) -> Weighing | None:
+    """What the user said that they mean."""
+    return {Counts: FREQUENCIES, Survey: SAMPLING}.get(type(sample_weight))
+
+
+def by_value(weights: Array) -> Weighing:
+    """Whole numbers are frequencies. Anything else is sampling weights."""
+    return FREQUENCIES if np.array_equal(weights, np.floor(weights)) else SAMPLING

@@ -25,7 +25,7 @@ def family_for(data: Data, column: int) -> Family:
 
 def _choose(data: Data, column: int) -> Family:
     values, weights, _, _ = data.levels(column)
-    rows = data.total / data.unit
+    rows = data.n_obs
     if column in data.form.levels:
         if len(values) > max(100, rows / 2):
             raise ValueError(f"column {data.form.name(column)} looks like an identifier; drop it")

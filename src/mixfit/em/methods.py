@@ -55,10 +55,15 @@ class Method:
         if self._overrides("m_step"):
             return self._ascent(engine, stack, tolerance, m_step=partial(self._own_m_step, rng))
         if self._overrides("assign"):
-            return self._ascent(engine, stack, tolerance, lambda: self._assignment(rng))
+            return self._ascent(
+                engine,
+                stack,
+                tolerance,
+                partial(self._assignment, rng, engine.data.form.weighing.even),
+            )
         return self._textbook_ascent(engine, stack, tolerance)
 
-    def _assignment(self, rng: np.random.Generator) -> Assignment:
+    def _assignment(self, rng: np.random.Generator, frequencies: bool) -> Assignment:
         seed = int(rng.integers(2**63))
 
         def split(node: MixtureNode, visit: Visit, weights: Array) -> Array:
@@ -66,9 +71,11 @@ class Method:
             generator = np.random.default_rng([seed, visit.block.start, node.index])
             shares, n = np.zeros((node.n_components, *weights.shape)), visit.block.n
             tau = to_host(node.responsibilities(visit))[:, :, :n]
-            assigned = self._assigned(
-                tau.reshape(len(tau), -1).T, to_host(weights)[:, :n].ravel(), generator
-            )
+            own, by_row = to_host(weights)[:, :n].ravel(), tau.reshape(len(tau), -1).T
+            if frequencies or self._custom:
+                assigned = self._assigned(by_row, own, generator)
+            else:  # a row is one observation, however large its sampling weight
+                assigned = self._assigned(by_row, np.ones(len(own)), generator) * own[:, None]
             shares[:, :, :n] = assigned.T.reshape(tau.shape)
             return np.asarray(shares, like=weights)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Rows, all_threads, as_numbers, rows_of
+from ..data import Rows, all_threads, as_numbers, as_weights, rows_of
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
 from ..kernels import Array, transpose
@@ -38,7 +38,11 @@ def m_step(model: Any, x: Any, responsibilities: Any, sample_weight: Any = None)
     count = len(model.components) if isinstance(model, Mixture) else 1
     tau = as_shares(responsibilities, (len(data.x), count), "responsibilities")
     if not isinstance(model, Mixture):
-        data = _data(model, x, tau[:, 0] if sample_weight is None else tau[:, 0] * sample_weight)
+        data = _data(
+            model,
+            x,
+            tau[:, 0] if sample_weight is None else tau[:, 0] * as_weights(sample_weight, len(tau)),
+        )
     model._require_values()
     stack = model._layout_for(data).given
 

@@ -55,15 +55,20 @@ def fit(
         Shape `(n,)` or `(n, d)`, a row an observation, with NaN for a missing cell: an array, a
         data frame, a Dask collection or a tensor. Or `Intervals`.
     sample_weight
-        Shape `(n,)`. Frequencies: a weight of 2 is the same as the row twice.
+        Shape `(n,)`. Whole numbers are frequencies: a weight of 2 is the row twice. Other numbers
+        are sampling weights, whose scale does not matter. `Counts` and `Survey` say otherwise.
     method
         `AcceleratedEM()` by default; `ClassicEM()`, `StochasticEM()`, `HardEM()`, or a `Method`.
     maxiter
         The most iterations for a run.
     atol, rtol
-        The absolute and relative change in log-likelihood that is too small to matter.
+        The absolute and relative change in log-likelihood that is too small to matter. "auto" is
+        0.001, and under the default method grows for models of over 100 parameters.
     n_starts
-        How many starts to try. By default, one if `model` has all its values, else up to 64.
+        At least how many starts to try; more never give a worse fit. By default, one if `model`
+        has all its values, and else until the same answer keeps being found.
+    max_time
+        Seconds after which the best fit so far is returned.
     rng
         A seed or a `Generator`. The same call always gives the same answer.
     display

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..data import Data
 from ..distributions.composite import adopt, release
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text, tabulate
@@ -50,7 +51,8 @@ class FitResult:
     optima
         The distinct maxima that were found, the chosen one first.
     n_obs
-        The sum of the sample weights.
+        The number of observations: the sum of frequencies, or the effective number of rows
+        under sampling weights.
     """
 
     model: Any
@@ -60,12 +62,15 @@ class FitResult:
     stop_reason: StopReason
     degenerate: bool
     starts: tuple[Start, ...]
-    optima: tuple[Optimum, ...]
     n_obs: float
-    _credit: float  # what criteria count: `loglik`, less what it owes to a collapse
     _log_certainty: float
     _labels: Array | None
     _truncation: tuple[float, float] | None
+    optima: tuple[Optimum, ...] = ()
+    _excess: float = 0.0  # what `loglik` owes to a collapse, which criteria do not count
+    _unit: float = 1.0  # the weight of one of the `n_obs` observations
+    _weights: str = ""  # how they were read
+    _searched: bool = False  # whether it had several maxima to choose from
 
     @property
     def n_iter(self) -> int:
@@ -80,19 +85,23 @@ class FitResult:
         return adopt(self.model).n_parameters
 
     @property
+    def _deviance(self) -> float:
+        return -2 * (self.loglik - self._excess) / self._unit
+
+    @property
     def aic(self) -> float:
         """-2 loglik + 2 p. Lower is better."""
-        return -2 * self._credit + 2 * self.n_parameters
+        return self._deviance + 2 * self.n_parameters
 
     @property
     def bic(self) -> float:
         """-2 loglik + p ln n. Lower is better."""
-        return -2 * self._credit + self.n_parameters * math.log(self.n_obs)
+        return self._deviance + self.n_parameters * math.log(self.n_obs)
 
     @property
     def icl(self) -> float:
         """BIC less twice the summed log of each row's top responsibility: it penalises overlap."""
-        return self.bic - 2 * self._log_certainty
+        return self.bic - 2 * self._log_certainty / self._unit
 
     def __repr__(self) -> str:
         return f"<FitResult: {self.outcome}, loglik={self.loglik:.4f}>"
@@ -104,7 +113,9 @@ class FitResult:
         return f"{verb} after {self.n_iter} iteration{plural}" + ", degenerate" * self.degenerate
 
     def _headline(self) -> str:
-        text = f"{self.n_obs:,.10g} observations; {self.outcome}\nlog-likelihood {self.loglik:.4f}"
+        sampled = "sampling" in self._weights
+        count = f"{self.n_obs:,.1f} effective" if sampled else f"{self.n_obs:,.10g}"
+        text = f"{count} observations; {self.outcome}\nlog-likelihood {self.loglik:.4f}"
         with suppress(TypeError):  # a user's component may not count its parameters
             criteria = f"AIC {self.aic:.2f}   BIC {self.bic:.2f}   ICL {self.icl:.2f}"
             text += f"   parameters {self.n_parameters}   {criteria}"
@@ -112,15 +123,15 @@ class FitResult:
             shared = f"; shared {', '.join(self.model.shared)}" * bool(self.model.shared)
             covariance = f"; covariance {self.model.covariance}" * bool(self.model.covariance)
             text = f"Mixture of {len(self.model.weights)}{covariance}{shared}\n{text}"
-        return "\n".join([text, *self._search_notes()])
+        return "\n".join(filter(None, [text, self._weights, *self._search_notes()]))
 
     def _search_notes(self) -> Iterator[str]:
-        chosen, *others = self.optima
-        if (tried := len(self.starts)) > 1:
-            reached = f"{chosen.n_starts} of {tried} starts reached this maximum"
+        if self._searched:
+            tried = len(self.starts)
+            reached = f"{self.optima[0].n_starts} of {tried} start(s) reached this maximum"
             doubt = f", so a better one may exist: try n_starts={10 * tried}"
-            yield reached + doubt if chosen.n_starts == 1 else reached
-        if higher := sum(other.loglik > chosen.loglik for other in others):
+            yield reached + doubt if self.optima[0].n_starts == 1 else reached
+        if higher := sum(other.loglik > self.loglik for other in self.optima):
             yield f"{higher} higher one(s) were passed over as spurious; see `optima`"
 
     def summary(self) -> str:
@@ -149,14 +160,29 @@ def report(solution: Solution) -> tuple[FitResult, list[str]]:
         run.stop_reason,
         bool(causes),
         tuple(solution.starts),
-        optima(solution, model),
-        data.total,
-        float(outcome.verdict.credit) if causes else run.loglik,
+        data.n_obs,
         float(run.best.log_certainty[0]),
         data.form.labels,
         data.form.window,
+        optima(solution, model),
+        run.loglik - float(outcome.verdict.credit) if causes else 0.0,
+        data.unit * data.design_effect,
+        weights_as_read(data),
+        solution.findings is not None and solution.findings.arena.layout.n_components > 1,
     )
     return result, causes
+
+
+def weights_as_read(data: Data) -> str:
+    form = data.form
+    if form.weighing.even:
+        return "Weights were read as frequencies" if form.weighted else ""
+    parts = [f"{data.n:,} rows"]
+    if form.design and form.design.clustered:
+        parts.append(f"{len(form.design.strata):,} clusters")
+    if form.design and len(form.design.sizes) > 1:
+        parts.append(f"{len(form.design.sizes):,} strata")
+    return f"Weights were read as sampling weights, of {' in '.join(parts)}"
 
 
 def warn_about(result: FitResult, causes: list[str]) -> None:

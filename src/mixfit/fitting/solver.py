@@ -47,10 +47,11 @@ class Settings:
     replay: bool = False  # whether a search's winner climbs again from its origin, for the history
 
     def tolerance(self, layout: Layout, data: Data) -> Tolerance:
-        if not self.method._thorough:
-            return Tolerance(default_atol(0) if self.atol is None else self.atol, self.rtol)
-        atol = default_atol(layout.size) if self.atol is None else self.atol
-        return Tolerance(atol * data.unit, self.rtol)
+        """The default method's is for observations of weight 1, whatever the weights' scale."""
+        if self.atol is None:
+            size = layout.size if self.method._thorough else 0
+            return Tolerance(default_atol(size) * data.unit, self.rtol)
+        return Tolerance(self.atol * (data.unit if self.method._thorough else 1.0), self.rtol)
 
 
 @dataclass(frozen=True)

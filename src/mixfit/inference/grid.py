@@ -97,7 +97,11 @@ class Grid:
     def score(self, cell: Cell) -> float:
         """Its criterion, without what it gains by being narrower than the data's steps."""
         result, _, verdict, _ = self.fits[cell]
-        return float(getattr(replace(result, _credit=float(verdict.credit)), self._criterion))
+        return float(
+            getattr(
+                replace(result, _excess=float(verdict.loglik - verdict.credit)), self._criterion
+            )
+        )
 
     def is_supported(self, cell: Cell) -> bool:
         """Whether it beats its likes with fewer components, by the rule that ranks maxima."""

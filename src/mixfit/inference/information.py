@@ -47,7 +47,7 @@ class Information:
                 'narrow beside its values; use method="bootstrap", or shift the data toward 0'
             )
         self._least_drop = self._rounding / self._precision
-        wanted = np.where(tangent.kinked, _KINKED_STEP, _STEP) ** 2 * data.unit_scale
+        wanted = np.where(tangent.kinked, _KINKED_STEP, _STEP) ** 2 * data.unit
         self.steps = self._sized(np.diag(modest), wanted + self._least_drop, tangent.limits)
 
     def covariance_root(self, sandwich: bool) -> tuple[Array, Array]:
@@ -60,12 +60,13 @@ class Information:
         self._require_a_maximum(steps, information.diagonal(), root)
         # An error beyond a coordinate's natural range, such as 5 times a scale, says nothing.
         errors = np.linalg.norm(steps.T @ root, axis=1)
+        errors *= math.sqrt(self._engine.data.unit)
         vague = errors > 3 * np.where(tangent.tails, 0.5, tangent.limits)
         undetermined = np.r_[self.steps[vague], flat, (scale * vectors[:, ~sound]).T @ steps]
         undetermined /= lengths
         undetermined /= np.linalg.norm(undetermined, axis=1, keepdims=True)
         if sandwich and len(steps):
-            values, axes = np.linalg.eigh(self._outer_scores(steps))
+            values, axes = np.linalg.eigh(self._variance_of_score(steps))
             root = root @ root.T @ axes * np.sqrt(np.maximum(values, 0.0))
         return (steps / lengths).T @ root, undetermined.T
 
@@ -160,21 +161,38 @@ class Information:
         whole, half = (self._logliks(s) - self._logliks(-s) for s in (steps, steps / 2))
         score = np.where(self._kinked(steps), 0.0, (8 * half - whole) / 6)  # free of the skew
         gain = max(np.square(score @ root).sum(), (score**2 / own).max(initial=0.0)) / 2
-        if gain > 0.5 * max(self._engine.data.unit, 1.0) + self._rounding:
+        if gain > 0.5 * self._engine.data.unit + self._rounding:
             raise ValueError(
                 "this fit is not at a maximum of the likelihood; refit it by the default method"
             )
 
-    def _outer_scores(self, steps: Array) -> Array:
-        stack = self._tangent.at(np.r_[steps, -steps])
+    def _variance_of_score(self, steps: Array) -> Array:
+        """Over repeated samples: of independent observations, or of a survey's draws."""
+        data, stack = self._engine.data, self._tangent.at(np.r_[steps, -steps])
         log_recorded = self._engine.log_recorded(stack)[:, None]
 
-        def outer(block: Block) -> Array:
+        def scores(block: Block) -> Array:
             ahead, behind = np.split(stack.evaluate(block)[0] - log_recorded, 2)
-            scores = (ahead - behind) / 2
-            return np.asarray((scores * block.weights) @ scores.T)
+            return np.asarray((ahead - behind) / 2)
 
-        return np.asarray(self._engine.map(outer, stack))
+        def outer(block: Block) -> Array:
+            own = scores(block)
+            return np.asarray(
+                own * (block.weights * data.form.weighing.units(block.weights)) @ own.T
+            )
+
+        if (design := data.form.design) is None:
+            correction = 1.0 if data.form.weighing.even else data.n / max(data.n - 1, 1)
+            return np.asarray(self._engine.map(outer, stack) * correction)
+        totals = np.zeros((len(design.strata), len(steps)))
+
+        def add_up(block: Block) -> None:
+            weighted = (scores(block) * block.weights)[:, : block.n]
+            np.add.at(totals, design.draws[block.rows], weighted.T)
+
+        data.map(add_up, stack.layout.width * stack.n_starts, threads=1)
+        deviations = design.deviations(totals)
+        return np.asarray(deviations.T @ deviations)
 
 
 def _spectrum(information: Array) -> tuple[Array, Array, Array]:

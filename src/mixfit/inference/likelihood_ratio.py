@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arguments import Seed, as_count
-from ..data import Intervals, Rows, all_threads, rows_to_fit
+from ..data import Intervals, Rows, Survey, all_threads, rows_to_fit
 from ..distributions.base import Distribution
 from ..distributions.composite import adopt
 from ..distributions.mixture import Mixture, as_mixture
@@ -77,9 +77,11 @@ def bootstrap_lrt(
     larger = _fit(alternative, data, settings, fitted)
     statistic = _statistic(fitted.outcome, larger.outcome)
     simulate = _simulator(fitted.outcome.run.best.stack.model(), data, generator)
+    weights = None if data.form.weighing.even else Survey(data.row_weights())
 
     def replicate() -> float:
-        drawn = prepare(rows_to_fit(simulate(), None, None, data.form.window, None), models, method)
+        drawn = rows_to_fit(simulate(), weights, None, data.form.window, None)
+        drawn = prepare(drawn, models, method)
         smaller = _fit(null, drawn, settings, fitted)
         return _statistic(smaller.outcome, _fit(alternative, drawn, settings, smaller).outcome)
 
@@ -106,14 +108,18 @@ def _fit(model: Distribution, data: Rows, settings: Settings, near: Solution | N
 def _statistic(null: Outcome, alternative: Outcome) -> float:
     """The null is one of the alternative's fits, and a collapse earns nothing by itself."""
     loglik = float(alternative.verdict.credit) if alternative.flaw else alternative.run.loglik
-    gain = (loglik - null.run.loglik) / null.run.best.engine.data.unit
+    data = null.run.best.engine.data
+    gain = (loglik - null.run.loglik) / data.unit / data.design_effect
     return 2 * gain if gain > 1e-4 else 0.0
 
 
 def _simulator(model: Distribution, data: Rows, rng: np.random.Generator) -> Callable[[], Any]:
     """Draws data recorded as these were: with the same missing cells, bins and truncation."""
-    n, form, rows = data.resample_size(), data.form, data.x[data.indices()]
-    counts = np.diff(np.round(data.row_weights().cumsum()), prepend=0).astype(int)
+    form, rows = data.form, data.x[data.indices()]
+    n, counts = data.n, np.ones(data.n, int)
+    if form.weighing.even:
+        n = data.resample_size()
+        counts = np.diff(np.round(data.row_weights().cumsum()), prepend=0).astype(int)
     edges = (
         np.unique(np.r_[-np.inf, rows.ravel(), np.inf])
         if form.intervals and np.diff(rows).any()

@@ -25,8 +25,7 @@ def replicates(engine: Engine, fit: Stack, count: int, rng: np.random.Generator)
     size, start = max(_BATCH // (data.n * fit.layout.width), 1), fit.loosened()
     tolerance = Tolerance(ATOL * data.unit, 0.0)
     for done in range(0, count, size):
-        shares = data.row_weights() / data.total
-        weights = 1.0 * rng.multinomial(data.resample_size(), shares, min(size, count - done))
+        weights = data.resampled(min(size, count - done), rng)
         stack = start.take(np.zeros(len(weights), int))
         for heat in _HEATS:
             own = Engine(data, engine.threads, engine.rules, weights)

@@ -67,13 +67,15 @@ class Selection:
     def _rows(self) -> list[list[str]]:
         rows = {"": [f"K={k} " for k in dict.fromkeys(record["k"] for record in self.table)]}
         for record in self.table:
-            mark, rough = _MARKS.get(record["status"]), "~" if record["rough"] else ""
+            mark, rough = _MARKS.get(record["status"]), "~" if record.get("rough") else ""
             cell = "failed " if mark is None else f"{rough}{record[self.criterion]:.1f}{mark}"
             rows.setdefault(record["covariance"] or self.criterion.upper(), []).append(cell)
         return [[name, *cells] for name, cells in rows.items()]
 
     def _notes(self) -> Iterator[str]:
-        """Why the models with more components than the best could not win."""
+        """How weights were read, and why the models larger than the best could not win."""
+        if self.best._weights:
+            yield f"{self.best._weights}."
         larger = [record for record in self.table if record["k"] > len(self.best.model.weights)]
         for status in ("spurious", "degenerate", "failed"):
             if records := [record for record in larger if record["status"] == status]:

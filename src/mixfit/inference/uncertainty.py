@@ -6,17 +6,17 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from ..arguments import Seed, as_count
-from ..data import all_threads, rows_to_fit
+from ..data import Data, all_threads, rows_to_fit
 from ..distributions.base import Distribution, show
 from ..distributions.composite import Composite, adopt
 from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text
 from ..em.engine import Engine, Pass
 from ..fitting.progress import Progress, check_display
-from ..fitting.result import FitResult
+from ..fitting.result import FitResult, weights_as_read
 from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.parameters import Between, Parameter, Real
@@ -127,13 +127,14 @@ def standard_errors(
         A fit and the data that it was fitted to. It remembers its labels and truncation.
     method
         "information" inverts the observed information. "sandwich" still holds if the model is
-        wrong. "bootstrap" refits `n_boot` resamples, and gives percentile intervals.
+        wrong. "bootstrap" refits `n_boot` resamples, and gives percentile intervals. Under
+        sampling weights, all are design-based.
     level
         The intervals' coverage.
     """
     check_display(display)
     engine, fit = _checked(result, x, sample_weight, method, level)
-    entries = list(_entries(fit.stack.model()))
+    entries, by_design = list(_entries(fit.stack.model())), not engine.data.form.weighing.even
     if method == "bootstrap":
         count, draws = as_count(n_boot, "n_boot", 2), []
         with Progress(display == "auto", "bootstrap", "replicate", count) as progress:
@@ -152,18 +153,16 @@ def standard_errors(
         if len(entries) <= _FEW_PARAMETERS:
             with suppress(RoundingError):
                 doubtful = _by_information(engine, fit, False)[1]
-        title = f"bootstrap of {len(draws)} replicates"
+        title = f"{'design-based ' if by_design else ''}bootstrap of {len(draws)} replicates"
     else:
-        errors, doubtful = _by_information(engine, fit, method == "sandwich")
-        z = ndtri((1 + level) / 2)
+        errors, doubtful = _by_information(engine, fit, method == "sandwich" or by_design)
+        z = stdtrit(_degrees_of_freedom(engine.data), (1 + level) / 2)
         ends = np.array(
             [_interval(entry, z * error) for entry, error in zip(entries, errors, strict=True)]
         )
         title = "sandwich" if method == "sandwich" else "observed information"
-    notes = [
-        _note(*row, result.n_obs / engine.data.unit)
-        for row in zip(entries, errors, doubtful, strict=True)
-    ]
+        title = "the design-based sandwich" if by_design else title
+    notes = [_note(*row, result.n_obs) for row in zip(entries, errors, doubtful, strict=True)]
     for position, note in enumerate(notes):
         if note:
             errors[position] = 0.0 if note == "fixed" else math.nan
@@ -196,7 +195,17 @@ def _checked(
     fit = Pass(engine, layout.given)
     if not math.isclose(fit.loglik[0], result.loglik, rel_tol=1e-7, abs_tol=1e-7 * data.total):
         raise ValueError("x and sample_weight are not the data that this result was fitted to")
+    if result._weights and data.form.weighted and weights_as_read(data) != result._weights:
+        raise ValueError(f"pass sample_weight as you did to fit. There: {result._weights.lower()}")
     return engine, fit
+
+
+def _degrees_of_freedom(data: Data) -> float:
+    """Of the errors themselves, which a survey estimates from its draws."""
+    if data.form.weighing.even:
+        return math.inf
+    draws = math.inf if data.form.design is None else data.form.design.degrees_of_freedom
+    return min(draws, max(data.total / data.unit - 1, 1.0))
 
 
 def _by_information(engine: Engine, fit: Pass, sandwich: bool) -> tuple[Array, Array]:

@@ -93,4 +93,5 @@ def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Arr
         for k in range(last + 1):
             for j in range(d):
                 centres[k, j] /= totals[k]  # NaN if it has no rows, and then it gets none
-    return total(cost)
+    summed: float = total(cost)
+    return summed

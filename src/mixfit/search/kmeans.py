@@ -23,7 +23,7 @@ class Task(NamedTuple):
 
 def at_random(task: Task) -> Array:
     """For groups that differ in something other than their centres."""
-    return task.rng.integers(len(task.known), size=task.x.shape[1])
+    return np.asarray(task.rng.integers(len(task.known), size=task.x.shape[1]))
 
 
 def around_seeds(task: Task) -> Array:

@@ -34,6 +34,7 @@ class Heat(NamedTuple):
 
 
 HEATS = (Heat(5, False, 1 / 2), Heat(7, False, 1 / 4), Heat(10, True, 1 / 8), Heat(100, True, 0))
+PATIENT_HEATS = tuple(heat._replace(share=1) for heat in HEATS)
 QUICK_HEATS = (Heat(6, False, 0), Heat(100, True, 0))
 FINAL_HEATS = (Heat(2, False, 0.99), Heat(100, True, 1))
 RACE_ITERATIONS = 20  # what each start in a race costs, about

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..em.collapse import Flaw
 from ..em.engine import Pass
 from ..em.stopping import Start, StopReason
 from ..stacks.stack import Stack
@@ -41,7 +42,13 @@ def search(arena: Arena, plan: Plan) -> Findings:
     while found.maxima and plan.thorough and plan.n_starts != 1 and not arena.meter.out_of_time():
         affordable = arena.meter.spent + cost / 2 < arena.allowance and not found.arena.is_sample
         _, _, verdict, starts = found.maxima[0]
-        in_doubt = policy.in_doubt(len(starts), len(found.maxima), attempts, float(verdict.trust))
+        # That starts agree on a collapse does not show that there is no regular maximum.
+        agreeing = (
+            0
+            if verdict.flaw >= Flaw.SCANT and _only_collapses(arena, found.maxima)
+            else len(starts)
+        )
+        in_doubt = policy.in_doubt(agreeing, len(found.maxima), attempts, float(verdict.trust))
         by_default = by_default and affordable and in_doubt
         if not by_default and len(found.starts) >= (plan.n_starts or 0):
             break
@@ -94,10 +101,14 @@ def _explore(arena: Arena, plan: Plan, earlier: Findings) -> Findings:
     heats = policy.HEATS if plan.thorough else policy.QUICK_HEATS
     maxima, records = race(arena, origins, starts, heats)
     dropped = any(record.stop_reason is StopReason.DROPPED for record in records)
-    if dropped and all(maximum.verdict.flaw for maximum in maxima):
-        # Starts on their way to a collapse looked best, and crowded out the others.
-        maxima, records = race(arena, origins, starts, [heat._replace(share=1) for heat in heats])
+    if dropped and _only_collapses(arena, maxima):
+        maxima, records = race(arena, origins, starts, policy.PATIENT_HEATS)
     return Findings(arena, maxima, records)
+
+
+def _only_collapses(arena: Arena, maxima: list[Maximum]) -> bool:
+    """Then starts on their way to one may have looked best, and crowded out the others."""
+    return not arena.rules.floored and all(maximum.verdict.flaw for maximum in maxima)
 
 
 def _all_collapse(at: Pass) -> bool:
@@ -116,7 +127,8 @@ def _improve(
         tried += len(turns)
         origins = moved(arena, leader.stack, [m.stack for m in (*maxima[1:], *earlier)], turns)
         starts = [frozenset({min(leader.starts)})] * len(turns)
-        maxima = race(arena, origins, starts, policy.HEATS, maxima)[0]
+        heats = policy.PATIENT_HEATS if _only_collapses(arena, maxima) else policy.HEATS
+        maxima = race(arena, origins, starts, heats, maxima)[0]
         by_luck = arena.is_sample and len(contenders(arena, [maxima[0], leader])) > 1
         if maxima[0].stack is not leader.stack and not by_luck:
             needed = tried
