@@ -63,15 +63,23 @@ def at_random(seed):
 
 
 def hidden(seed):
-    """Components that lie within others, or whose fixed weights come in another order."""
+    """Components that lie within others or differ in one column of many, and fixed weights."""
     uniforms = [mf.Uniform(0, 10), mf.Uniform(2, 8)]
     in_a_row = mf.Mixture([mf.Normal(mu, 1) for mu in (0, 4, 8, 12)], [0.1, 0.4, 0.2, 0.3])
+    one_column = [mf.MultivariateNormal(np.eye(30)[0] * mu, np.ones(30)) for mu in (0, 6, 12)]
+    concentric = [mf.MultivariateNormal(np.zeros(5), np.full(5, size)) for size in (0.1, 1, 10)]
+    tight = [mf.MultivariateNormal([0.7, 0.7], [size, size]) for size in (1, 1e-4)]
     for truth, n in [
+        (mf.Mixture(one_column), 3000),
+        (mf.Mixture(concentric), 1000),
+        (mf.Mixture(tight, [0.96, 0.04]), 300),
         (mf.Mixture([mf.Normal(0, 2), mf.Uniform(-1.5, 1.5)], [0.4, 0.6]), 1000),
         (mf.Mixture(uniforms, [0.4, 0.6]), 1000),
         (mf.Mixture([mf.Normal(0, 1), mf.Normal(1, 0.01)], [0.995, 0.005]), 100_000),
     ]:
         yield truth, blank(truth), truth.sample(n, seed)
+    yield at_random(seed + 1000)
+    yield at_random(seed + 2000)
     yield in_a_row, blank(in_a_row, [0.4, 0.3, 0.2, 0.1]), in_a_row.sample(20_000, seed)
 
 

@@ -11,6 +11,7 @@ def iterate(model, x, iterations, weights=None, method=None, **options):
     """Exactly so many iterations."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mf.ConvergenceWarning)
+        warnings.simplefilter("ignore", mf.DoubtfulFitWarning)
         method = method or mf.ClassicEM()
         return mf.fit(model, x, weights, method=method, maxiter=iterations, atol=0, **options)
 

@@ -232,7 +232,7 @@ def test_the_model_is_saved_even_if_the_reader_has_gone(tmp_path, monkeypatch):
     monkeypatch.setattr(commands, "print", closed, raising=False)
     (tmp_path / "data.csv").write_text(CLEAN)
     with pytest.raises(BrokenPipeError):
-        commands.fit(tmp_path / "data.csv", k="1..2", out=tmp_path / "m.json")
+        commands.fit(tmp_path / "data.csv", k="1..3", out=tmp_path / "m.json")
     assert len(mf.load(tmp_path / "m.json").weights) == 2
 
 

@@ -94,7 +94,9 @@ def test_a_broken_start_is_repaired(second, method):
 
 @settings(max_examples=150)
 @pytest.mark.filterwarnings(
-    "ignore::mixfit.DegenerateFitWarning", "ignore::mixfit.ConvergenceWarning"
+    "ignore::mixfit.DegenerateFitWarning",
+    "ignore::mixfit.ConvergenceWarning",
+    "ignore::mixfit.DoubtfulFitWarning",
 )
 @given(
     rows=st.lists(

@@ -170,9 +170,10 @@ def test_seeds_are_drawn_in_every_group_and_never_on_rows_without_weight(rng):
 
 
 @pytest.mark.parametrize("side", [1, 3])
-def test_the_evidence_for_scatter_is_that_under_the_likeliest_inverse_wishart(side, rng):
+@pytest.mark.parametrize("tightness", [1, 1e-6])
+def test_the_evidence_for_scatter_is_that_of_the_likeliest_prior(side, tightness, rng):
     rows = np.array([8.0, 20.0, 41.0])
-    scatter = rows[:, None] * np.exp(rng.normal(size=(3, 3)))
+    scatter = rows[:, None] * np.exp(rng.normal(size=(3, 3))) * [[tightness], [1], [1]]
 
     def minus_evidence(point):
         df, scale = side - 1 + np.exp(point[0]), np.exp(point[1])
@@ -180,6 +181,7 @@ def test_the_evidence_for_scatter_is_that_under_the_likeliest_inverse_wishart(si
         logs = df * np.log(scale) - (df + rows[:, None]) * np.log(scale + scatter)
         return -(3 / side * gammas.sum() + logs.sum() / 2 - 1.5 * rows.sum() * np.log(np.pi))
 
-    expected = -minimize(minus_evidence, [1.0, 1.0], bounds=[(0, 11), (-9, 12)]).fun
+    bounds, guesses = [(0, 12), (-20, 14)], ([0, -10], [1, 1], [8, 8])
+    expected = -min(minimize(minus_evidence, guess, bounds=bounds).fun for guess in guesses)
     found = kernels.scatter_evidence(scatter[None], rows[None], side).sum()
     assert found == pytest.approx(expected, abs=0.02)

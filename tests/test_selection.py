@@ -48,6 +48,7 @@ def test_any_component(component, rng):
     assert len(selection.best.model.weights) == 3
 
 
+@pytest.mark.filterwarnings("ignore:the best K")
 def test_criteria_and_weights(rng):
     deaths = mf.datasets.death_notices()
     assert mf.select(mf.Poisson(), deaths.x, deaths.sample_weight).best.bic == pytest.approx(

@@ -18,7 +18,7 @@ from .distributions.product import Product
 from .em.methods import AcceleratedEM, ClassicEM, HardEM, Method, StochasticEM
 from .em.steps import e_step, m_step
 from .em.stopping import Start, StopReason
-from .errors import ConvergenceWarning, DegenerateFitWarning, FitError
+from .errors import ConvergenceWarning, DegenerateFitWarning, DoubtfulFitWarning, FitError
 from .fitting.fit import fit
 from .fitting.optima import Optimum
 from .fitting.result import FitResult
@@ -47,6 +47,7 @@ __all__ = [
     "DirichletMultinomial",
     "DiscreteUniform",
     "Distribution",
+    "DoubtfulFitWarning",
     "Exponential",
     "FitError",
     "FitResult",

@@ -10,4 +10,8 @@ class ConvergenceWarning(UserWarning):
 
 
 class DegenerateFitWarning(UserWarning):
-    """The data admit no regular fit, so a component has collapsed."""
+    """A component has collapsed, and no regular fit does as well."""
+
+
+class DoubtfulFitWarning(UserWarning):
+    """The fit is valid, but probably does not answer the question that was meant."""

@@ -14,7 +14,7 @@ from .distributions.foreign import Foreign, Summarizing, added
 from .distributions.mixture import Mixture
 from .em.methods import ClassicEM
 from .em.steps import m_step
-from .errors import ConvergenceWarning
+from .errors import ConvergenceWarning, DoubtfulFitWarning
 from .fitting.fit import fit
 from .kernels import Array
 from .numerics import numerics
@@ -146,6 +146,7 @@ def _check_in_a_mixture(model: Distribution, rows: Array, rng: np.random.Generat
     if len(np.unique(rows, axis=0)) > 1:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.simplefilter("ignore", DoubtfulFitWarning)
             result = fit(pair, rows, method=ClassicEM(), maxiter=10, atol=0, display="none")
         _require(
             np.diff(result.history).min() > -1e-6, "EM on a mixture of two lowered the likelihood"

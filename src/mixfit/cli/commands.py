@@ -54,7 +54,8 @@ def fit(
     family: Annotated[str | None, typer.Option(help=f"One of {_FAMILIES}.")] = None,
     k: Annotated[str, typer.Option("-k", help="The number of components, or a range.")] = "1..9",
     covariance: Annotated[str | None, typer.Option(help="Names or codes, or all.")] = None,
-    weights: Annotated[str | None, typer.Option(help="A column of frequencies.")] = None,
+    weights: Annotated[str | None, typer.Option(help="A column of weights.")] = None,
+    survey: Annotated[bool, typer.Option("--survey", help="Whole weights are not counts.")] = False,
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Save a figure here.")] = None,
     header: Header = None,
@@ -79,13 +80,16 @@ def fit(
     _tell(sheet.notes)
     if not keep_codes and family != "categorical" and (doubt := code_warning(table, sample_weight)):
         raise ValueError(f"{data}: {doubt}, and otherwise --keep-codes")
+    if survey and sample_weight is None:
+        raise ValueError("--survey says how to read --weights, which was not given")
+    weighed = mf.Survey(sample_weight) if survey and sample_weight is not None else sample_weight
     family = family or _default_family(table, covariance)
     component, models = _component(family, table), _covariances(covariance)
     if len(sizes) == 1 and not isinstance(models, list) and models != "all":
         mixture = mf.Mixture([component] * sizes[0], covariance=models)
-        result, preface = mf.fit(mixture, table, sample_weight, rng=seed), ""
+        result, preface = mf.fit(mixture, table, weighed, rng=seed), ""
     else:
-        selection = mf.select(component, table, sample_weight, k=sizes, covariance=models, rng=seed)
+        selection = mf.select(component, table, weighed, k=sizes, covariance=models, rng=seed)
         result, preface = selection.best, f"{selection}\n\n"
     try:
         print(preface + result.summary(), flush=True)

@@ -171,7 +171,8 @@ class Rows(Data):
             return 1.0 * rng.multinomial(
                 self.resample_size(), self.row_weights() / self.total, count
             )
-        return np.asarray(self.design.resampled(count, rng)[:, self.indices()] * self.weights)
+        factors = self.design.resampled(count, rng)[:, self.indices()]
+        return np.ascontiguousarray(factors * self.weights)
 
     def resample_size(self) -> int:
         """How many observations a bootstrap of frequencies draws."""

@@ -43,13 +43,18 @@ class Ascent:
         self._assignment, self._m_step = assignment, m_step
         self.current, self.collapsed = Pass(engine, stack, assignment()), np.zeros(1)
         self._logliks = [float(self.current.loglik[0])]
+        # A user's M-step may lower the likelihood, so its highest point is kept.
+        self._keeps_highest = stack.layout.foreign and self.current.is_proportional
+        self._highest: Pass | None = None
 
     @property
     def best(self) -> Pass:
         """What the run would return now."""
-        return self.current
+        return self._highest if self._highest and self._has_fallen() else self.current
 
     def advance(self, last: bool) -> None:
+        if self._keeps_highest and self._logliks[-1] >= max(self._comparable(), default=np.inf):
+            self._highest = self.current
         self.current = Pass(self._engine, self._next(), self._assignment(), last)
         self._logliks.append(float(self.current.loglik[0]))
 
@@ -59,21 +64,22 @@ class Ascent:
 
     def stop_reason(self) -> StopReason | None:
         before, after = self._logliks[-2:]
-        return (
-            StopReason.CONVERGED
-            if abs(after - before) < self._tolerance.at(before, after)
-            else None
-        )
+        if not abs(after - before) < self._tolerance.at(before, after):
+            return None
+        return self._at_rest() if self._keeps_highest else StopReason.CONVERGED
+
+    def _comparable(self) -> list[float]:
+        """A start need not obey the constraints, so the first step may rightly fall from it."""
+        return self._logliks[1:] if self.current.stack.layout.constrained else self._logliks
+
+    def _has_fallen(self) -> bool:
+        last, total = self._logliks[-1], self._engine.data.total
+        slack = max(rounding(last, total), self._tolerance.at(last, last))
+        return last < max(self._comparable()) - slack and not self._engine.rules.floored
 
     def _at_rest(self) -> StopReason:
         """The likelihood of textbook EM falls only if an M-step is at fault."""
-        # A start need not obey the constraints, so the first step may rightly fall from it.
-        ours = self._logliks[1:] if self.current.stack.layout.constrained else self._logliks
-        slack = max(
-            rounding(ours[-1], self._engine.data.total), self._tolerance.at(ours[-1], ours[-1])
-        )
-        fallen = ours[-1] < max(ours) - slack and not self._engine.rules.floored
-        return StopReason.DECREASED if fallen else StopReason.CONVERGED
+        return StopReason.DECREASED if self._has_fallen() else StopReason.CONVERGED
 
 
 class Monotone(Ascent):
@@ -89,6 +95,7 @@ class Chain(Ascent):
     """Stochastic EM: a Markov chain that wanders about the optimum, and remembers its best."""
 
     _best: Pass | None = None
+    _best_flaw = 0
 
     @property
     def best(self) -> Pass:
@@ -105,10 +112,10 @@ class Chain(Ascent):
 
     def advance(self, last: bool) -> None:
         super().advance(last)
-        if self._best is None or (
-            self.current.loglik > self._best.loglik and not flaws(self.current, np.zeros(1))[0]
-        ):
-            self._best = self.current
+        if self._best is None or self._best_flaw or self.current.loglik > self._best.loglik:
+            flaw = flaws(self.current.in_proportion, np.zeros(1))[0]
+            if self._best is None or flaw < self._best_flaw or not flaw:
+                self._best, self._best_flaw = self.current, flaw
 
     def stop_reason(self) -> StopReason | None:
         """Settled: from the middle third to the last, it rose by less than it jitters."""

@@ -85,7 +85,7 @@ class Pass:
         self, engine: Engine, stack: Stack, assignment: Assignment | None = None, last: bool = False
     ) -> None:
         """No update is to follow the `last` pass, so it takes statistics only if asked later."""
-        self.engine, self.stack, self.assignment = engine, stack, assignment
+        self.engine, self.stack, self._assignment = engine, stack, assignment
         size = engine.data.n * stack.layout.width * stack.n_starts
         self._keep = stack.layout.revisits and engine.data.in_memory and size <= _KEPT_WEIGHTS
         self._kept: dict[Block, Visit] = {}
@@ -106,7 +106,7 @@ class Pass:
         return self.stack.expect(block, self.engine.weights(block), None)[:2]
 
     def _expect(self, block: Block) -> tuple[Array, Array, Visit]:
-        assignment, slots = self.assignment, self.stack.layout.slots
+        assignment, slots = self._assignment, self.stack.layout.slots
         loglik, certainty, visit = self.stack.expect(
             block, self.engine.weights(block), assignment and assignment.split
         )
@@ -131,6 +131,15 @@ class Pass:
         if self._keep:
             self._kept[block] = visit
         return loglik, certainty, self._statistics(visit)
+
+    @property
+    def is_proportional(self) -> bool:
+        """Whether rows are split by their responsibilities."""
+        return self._assignment is None
+
+    @property
+    def in_proportion(self) -> "Pass":
+        return self if self.is_proportional else Pass(self.engine, self.stack)
 
     def visit(self, block: Block) -> Visit:
         """A block with this pass's row weights, for a further pass."""

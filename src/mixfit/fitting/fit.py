@@ -18,6 +18,7 @@ from ..em.stopping import MAXITER, Start
 from ..errors import FitError
 from ..numerics import numerics
 from ..search.evidence import merits
+from .doubts import doubts
 from .preparation import prepare, require_room
 from .progress import BARS, Progress, check_display
 from .result import FitResult, report, warn_about
@@ -120,10 +121,11 @@ def fit(
             tick,
             replay=True,
         )
-        result, causes = report(_best_of(models, data, settings))
+        solution = _best_of(models, data, settings)
+        (result, causes), doubtful = report(solution), doubts(solution.outcome.run.best)
     if display in ("iter", "final"):
         print(f"{result.outcome}: loglik = {result.loglik:.6f}")
-    warn_about(result, causes)
+    warn_about(result, causes, doubtful)
     return result
 
 

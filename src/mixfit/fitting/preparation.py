@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from ..data import Data
+from ..data import Data, Rows
 from ..distributions.base import Distribution
 from ..distributions.composite import families
 from ..em.methods import Method
@@ -15,8 +15,21 @@ def prepare(data: Prepared, models: list[Distribution], method: Method) -> Prepa
     """Check the data's shape, and merge its repeated rows unless a user's code will see them."""
     for model in models:
         model._check_width(data)
+    _require_a_bound(data)
     foreign = any(family._foreign for model in models for family in families(model))
     return data if method._custom or foreign else data.merged()
+
+
+def _require_a_bound(data: Data) -> None:
+    """If some value lies in every interval, then all the mass there explains them all."""
+    if not (data.form.intervals and isinstance(data, Rows)):
+        return
+    lows, highs = data.x[data.indices()].T
+    if (low := lows.max()) < (high := highs.min()):
+        raise FitError(
+            f"every row is censored, and any value from {low:g} to {high:g} agrees with them all, "
+            "so the likelihood has no maximum. Add rows in which the event was seen"
+        )
 
 
 def require_room(data: Data, n_components: int) -> None:

@@ -16,7 +16,7 @@ from ..distributions.mixture import Mixture
 from ..distributions.tabulation import as_html, as_text, tabulate
 from ..em.engine import Pass
 from ..em.stopping import Start, StopReason
-from ..errors import ConvergenceWarning, DegenerateFitWarning
+from ..errors import ConvergenceWarning, DegenerateFitWarning, DoubtfulFitWarning
 from ..kernels import Array
 from ..stacks.stack import Layout
 from .diagnosis import diagnose
@@ -26,7 +26,7 @@ from .solver import Solution
 _UNFINISHED = {
     StopReason.MAXITER: "the fit did not converge in {} iterations; raise maxiter",
     StopReason.MAX_TIME: "the time ran out before the fit converged; raise max_time",
-    StopReason.DECREASED: "the log-likelihood decreased, so the fit is unsound; check each m_step",
+    StopReason.DECREASED: "the log-likelihood decreased, and its best is kept; check each m_step",
 }
 
 
@@ -185,8 +185,10 @@ def weights_as_read(data: Data) -> str:
     return f"Weights were read as sampling weights, of {' in '.join(parts)}"
 
 
-def warn_about(result: FitResult, causes: list[str]) -> None:
+def warn_about(result: FitResult, causes: list[str], doubts: list[str]) -> None:
     """To the caller of the function that calls this."""
+    for doubt in doubts:
+        warnings.warn(f"{doubt}.", DoubtfulFitWarning, stacklevel=3)
     if causes:
         message = f"the fit has collapsed, and no regular one does as well. {'. '.join(causes)}."
         warnings.warn(message, DegenerateFitWarning, stacklevel=3)

@@ -28,8 +28,7 @@ from ..stacks.stack import Layout, Stack
 from ..stacks.step import Rules
 
 _SEARCH_SHARE = 0.7  # of the time that is left; the rest is for the winner's climb
-_REPLAYED = 1e6  # nanoseconds an iteration, up to which climbing twice is not felt
-_FALLBACKS = 3  # maxima that are climbed, if the better ones prove flawed
+_CHEAP = 1e6  # nanoseconds an iteration, up to which climbing twice is not felt
 
 
 @dataclass(frozen=True)
@@ -72,8 +71,7 @@ class Outcome:
 
     @cached_property
     def verdict(self) -> Verdict:
-        at = self.run.best
-        at = at if at.assignment is None else Pass(at.engine, at.stack)
+        at = self.run.best.in_proportion
         return judge(at, at.update()).of(0)
 
     def as_maximum(self, starts: frozenset[int]) -> Maximum:
@@ -97,6 +95,8 @@ def solve(
     """Given `neighbours`, the fits of like models, the model's own free values are ignored."""
     bound = model._bound(data, range(data.d), 0)._named(model.columns or data.form.names)
     layout, own, now = bound._layout_for(data), settings.method._rules, time.monotonic()
+    for slot in layout.slots:
+        slot.family._check_data(data, slot.columns)
     meter = Meter(now + _SEARCH_SHARE * (settings.deadline - now), settings.tick)
     rules, keep_given = Rules(ridge=own.ridge, whole_weights=own.sparing), not model._complete
     keep_given &= neighbours is None
@@ -169,20 +169,23 @@ def _needs_repair(model: Distribution, given: Outcome, method: Method) -> bool:
 def _concluded(model: Distribution, settings: Settings, found: Findings) -> Solution:
     """Climb the best maximum by the user's method, or the next if that proves flawed."""
     arena, starts = found.arena, list(found.starts)
+    whole = arena.on(arena.all_rows)
     outcomes: dict[int, Outcome] = {}
     errors: list[FitError] = []
-    for place, maximum in enumerate(found.maxima[:_FALLBACKS]):
+    for place, maximum in enumerate(found.maxima):
+        if any(earlier.flaw <= maximum.verdict.flaw for earlier in outcomes.values()):
+            continue
         try:
             outcome = outcomes[place] = _climbed(arena, settings, maximum)
         except FitError as error:
             errors.append(error)
             continue
         starts[min(maximum.starts)] = outcome.record
-        if outcome.interrupted or outcome.flaw <= maximum.verdict.flaw:
+        costly = whole.nanoseconds > _CHEAP or time.monotonic() > settings.deadline
+        if outcome.interrupted or outcome.flaw <= maximum.verdict.flaw or costly:
             break
     if not outcomes:
-        whole = arena.on(arena.all_rows).engine
-        raise errors[0] if errors else explain_failure(whole, fresh(arena, 1))
+        raise errors[0] if errors else explain_failure(whole.engine, fresh(arena, 1))
     best = min(outcomes, key=lambda place: (not outcomes[place].interrupted, outcomes[place].flaw))
     return Solution(model, outcomes[best], starts, found._replace(maxima=found.maxima[best:]))
 
@@ -191,7 +194,7 @@ def _climbed(arena: Arena, settings: Settings, maximum: Maximum) -> Outcome:
     """From the start's origin if that is cheap, so that the history shows its whole climb."""
     whole, floored = arena.on(arena.all_rows), bool(maximum.verdict.flaw)
     replay = settings.replay and not (arena.is_sample or settings.method._overrides("assign"))
-    if replay and maximum.origin and (arena.nanoseconds < _REPLAYED or not settings.maxiter):
+    if replay and maximum.origin and (arena.nanoseconds < _CHEAP or not settings.maxiter):
         outcome = _run(whole, settings, maximum.origin, floored)
         gap = (outcome.run.loglik - maximum.verdict.loglik) / arena.margin
         arrived = -0.1 < gap < 1
@@ -220,5 +223,5 @@ def _run(arena: Arena, settings: Settings, start: Stack, floored: bool) -> Outco
     run = climb(ascent, settings.maxiter, settings.observe, settings.deadline)
     flaw = Flaw.TIES if ascent.collapsed[0] else Flaw.NONE
     if run.stop_reason is StopReason.CONVERGED:
-        flaw = Flaw(flaws(run.best, ascent.collapsed)[0])
+        flaw = Flaw(flaws(run.best.in_proportion, ascent.collapsed)[0])
     return Outcome(run, flaw, engine.n_passes)

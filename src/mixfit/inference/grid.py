@@ -9,6 +9,7 @@ from ..distributions.families.covariance import covariance_code, is_nested
 from ..distributions.mixture import Mixture
 from ..em.stopping import ATOL
 from ..errors import FitError
+from ..fitting.doubts import doubts
 from ..fitting.preparation import require_room
 from ..fitting.result import FitResult, report
 from ..fitting.solver import Settings, solve
@@ -16,6 +17,7 @@ from ..search.evidence import Verdict, merits
 from ..stacks.stack import Stack
 
 _NEIGHBOURS = 4  # fits with as many components that a model starts from
+_CONTENDERS = 3
 _ROUGH_RTOL = 1e-5  # which is enough to rank a model
 
 
@@ -39,6 +41,7 @@ class Fitted(NamedTuple):
     stack: Stack
     verdict: Verdict
     causes: list[str]  # of any collapse
+    doubts: list[str]
 
 
 class Grid:
@@ -67,8 +70,8 @@ class Grid:
             self.failures[cell] = str(error)
             return
         result, causes = report(solution)
-        outcome = solution.outcome
-        self.fits[cell] = Fitted(result, outcome.run.best.stack, outcome.verdict, causes)
+        at = solution.outcome.run.best
+        self.fits[cell] = Fitted(result, at.stack, solution.outcome.verdict, causes, doubts(at))
 
     def _neighbours(self, cell: Cell) -> list[Stack]:
         """Its own fit, the best with this K inside it and outside it, and its own with fewer."""
@@ -96,7 +99,7 @@ class Grid:
 
     def score(self, cell: Cell) -> float:
         """Its criterion, without what it gains by being narrower than the data's steps."""
-        result, _, verdict, _ = self.fits[cell]
+        result, verdict = self.fits[cell].result, self.fits[cell].verdict
         return float(
             getattr(
                 replace(result, _excess=float(verdict.loglik - verdict.credit)), self._criterion
@@ -109,10 +112,12 @@ class Grid:
         smaller = (self.fits.get(cell._replace(k=k)) for k in range(1, cell.k))
         return all(merits([fit.verdict, own], unit).argmax() for fit in smaller if fit)
 
-    def ranking(self, count: int) -> list[Cell]:
-        """The best of the models that may win."""
-        leaders: list[Cell] = []
-        for cell in sorted(self.fits, key=self.score):
-            if len(leaders) < count and self.source(cell) == cell and self.is_supported(cell):
-                leaders.append(cell)
-        return leaders
+    def winner(self) -> Cell:
+        own = (cell for cell in sorted(self.fits, key=self.score) if self.source(cell) == cell)
+        return next(filter(self.is_supported, own))
+
+    def contenders(self) -> list[Cell]:
+        """Models that a better search might make win: the best few, and the winner's next."""
+        winner, own = self.winner(), [cell for cell in self.fits if self.source(cell) == cell]
+        larger = [c for c in self.fits if c.code == winner.code and c.k > winner.k]
+        return [winner, *larger[:1], *sorted(own, key=self.score)[:_CONTENDERS]]

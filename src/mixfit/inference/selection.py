@@ -30,7 +30,6 @@ from .grid import Cell, Grid
 
 _CRITERIA = ("bic", "aic", "icl")
 _FIGURES = ("loglik", "n_parameters", *_CRITERIA)
-_CONTENDERS = 3  # the leading models get a search as thorough as `fit`'s
 _MARKS = {"best": "*", "ok": " ", "redundant": "r", "spurious": "s", "degenerate": "d"}
 
 
@@ -139,18 +138,22 @@ def select(
             if time.monotonic() < deadline or not grid.fits:
                 grid.fit(cell, thorough=False)
             progress.tick(cell.__str__)
-        while rough := [c for c in grid.ranking(_CONTENDERS) if c not in grid.searched]:
+        while grid.fits and (rough := [c for c in grid.contenders() if c not in grid.searched]):
             if time.monotonic() > deadline:
                 break
             grid.fit(rough[0], thorough=True)
         best = _winner(grid)
         table = [_record(grid, cell, best) for cell in cells]
-    warn_about(grid.fits[best].result, grid.fits[best].causes)
+    result, _, _, causes, doubts = grid.fits[best]
+    if best.k == sizes[-1] > sizes[0]:
+        more = f"range({sizes[0]}, {2 * best.k + 1})"
+        doubts = [*doubts, f"the best K, {best.k}, is the largest that was tried; try k={more}"]
+    warn_about(result, causes, doubts)
     if untried := [str(cell) for cell in cells if cell not in grid.fits | grid.failures]:
         message = f"the time ran out before {listed(untried)} could be fitted; raise max_time"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     results = {(c.k, c.covariance): grid.fits[grid.source(c)].result for c in grid.fits}
-    return Selection(grid.fits[best].result, table, results, criterion)
+    return Selection(result, table, results, criterion)
 
 
 def _covariances(names: Any, component: Any) -> list[str | None]:
@@ -173,7 +176,7 @@ def _winner(grid: Grid) -> Cell:
     if simplest.k == 1 and all(each.causes for each in grid.fits.values()):
         # The fault is in the data as a whole, and not in one group of them.
         raise FitError(f"no model has a regular fit. In the simplest, {'. '.join(fit.causes)}")
-    return grid.ranking(1)[0]
+    return grid.winner()
 
 
 def _record(grid: Grid, cell: Cell, best: Cell) -> dict[str, Any]:

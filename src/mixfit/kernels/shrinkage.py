@@ -10,9 +10,9 @@ import numpy as np
 
 from .jit import Array, inline, kernel
 
-_LEAST_SURPLUS, _MOST_SURPLUS = 1.0, 1e5  # degrees of freedom beyond those that a matrix needs
-_SECTIONS = 11  # which narrow that range to a few per cent
-_GOLDEN = (math.sqrt(5) - 1) / 2
+# The degrees of freedom beyond those that a matrix needs are sought by their log: first in even
+# steps from 0, because there may be several peaks, and then in ever smaller ones about the highest.
+_STEP, _STEPS, _HALVINGS = 2.0, 7, 4
 
 
 @inline
@@ -54,20 +54,20 @@ def scatter_evidence(scatter: Array, rows: Array, side: int) -> Array:
     `scatter` has the `(starts, K, d)` eigenvalues of their sums of squares, in units in which the
     prior's scale is a multiple of the identity. `side` is d for full matrices, and 1 for diagonals.
     """
-    evidence = np.empty(rows.shape)
+    evidence, each = np.full(rows.shape, np.nan), np.empty(rows.shape[1])
     for s in range(len(rows)):
-        # A golden-section search in the log of the surplus. `ends` may run in either direction.
-        near, far = math.log(_LEAST_SURPLUS), math.log(_MOST_SURPLUS)
-        best, peak, scale = near + _GOLDEN * (far - near), -np.inf, 1.0
-        for section in range(_SECTIONS + 2):
-            trial = far + _GOLDEN * (near - far) if 0 < section <= _SECTIONS else best
-            df = side - 1 + math.exp(trial)
+        best, peak, scale, best_scale = 0.0, -np.inf, 1.0, 1.0
+        for trial in range(_STEPS + 2 * _HALVINGS):
+            place = _STEP * trial
+            if trial >= _STEPS:
+                halvings, direction = divmod(trial - _STEPS, 2)
+                place = best + (2 * direction - 1) * _STEP / 2 ** (halvings + 1)
+                place, scale = max(place, 0.0), best_scale
+            df = side - 1 + math.exp(place)
             scale = _likeliest_scale(scatter[s], rows[s], df, scale)
-            value = _evidence(scatter[s], rows[s], side, df, scale, evidence[s])
-            if section == 0:
-                peak = value
-            elif value > peak:
-                near, far, best, peak = near, best, trial, value
-            else:
-                near, far = far, trial
+            value = _evidence(scatter[s], rows[s], side, df, scale, each)
+            if not value <= peak:
+                best, peak, best_scale = place, value, scale
+                for k in range(len(each)):
+                    evidence[s, k] = each[k]
     return evidence

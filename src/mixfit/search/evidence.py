@@ -202,12 +202,27 @@ def _occam_of_spreads(spreads: list[_Spread], data: Data) -> Array:
         volumes = np.exp(np.log(scatter).mean(axis=2, keepdims=True))
         scatter, free_rows = d * volumes, d * free_rows
     side = scatter.shape[2] if matrices.ndim == 4 and orientation == "V" else 1
-    averaged = kernels.scatter_evidence(scatter.swapaxes(0, 1).copy(), free_rows.T.copy(), side).T
+    averaged = _averaged(scatter, free_rows, side)
     resolution = data.resolution(slot.columns)
     log_extent = 2 * np.log(np.maximum(resolution.spread, resolution.usual_step)).sum()
     centre = (log_pooled - log_extent - d * (_LOG_NORMAL + np.log(n))) / 2
     highest = -n * (np.log(ratios).sum(axis=2) + d * _LOG_NORMAL) / 2
     return np.asarray(units * np.minimum(rows, 1.0) * (averaged + centre - highest))
+
+
+def _averaged(scatter: Array, rows: Array, side: int) -> Array:
+    """The evidence for `(members, starts, d)` eigenvalues of sums of squares.
+
+    The covariances are alike; or, if that is likelier, alike but for their volumes. The second
+    lets a tight group pay a fixed price, however tight it is.
+    """
+    terms = rows * scatter.shape[2]
+    volumes = np.exp(np.log(scatter).mean(axis=2)) / np.maximum(rows, 1.0)
+    both = np.concatenate([scatter, scatter / volumes[..., None]], axis=1).swapaxes(0, 1).copy()
+    alike, apart = np.split(kernels.scatter_evidence(both, np.tile(rows, 2).T.copy(), side).T, 2, 1)
+    prices = np.log(policy.VOLUME_RANGE * np.sqrt(np.maximum(terms / (4 * math.pi), 1.0)))
+    apart = apart - terms / 2 * np.log(volumes) - prices
+    return np.where(apart.sum(axis=0) > alike.sum(axis=0), apart, alike)
 
 
 def _against_pooled(matrices: Array, rows: Array) -> tuple[Array, Array]:

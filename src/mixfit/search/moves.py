@@ -15,7 +15,7 @@ from .starts import clustered, from_partition
 _GROWN = 4  # starts from a fit with a component less
 _ONE_IN = 16  # components of a large mixture is moved at a time
 _SITE_NANOSECONDS = 30  # for each row and component
-_CANDIDATES = 50  # rows that stand out the most, among which a seed is picked
+_UNLIKELY = 50  # rows, among which a seed is picked
 
 # Where a component may go. Each gives every row's share in it, given the others' shares `tau`.
 
@@ -44,22 +44,24 @@ def _core(site: Site, tau: Array) -> Array:
 
 def _anywhere(site: Site, tau: Array) -> Array:
     """A neighbourhood."""
-    return site.around(site.any_rows(1.0, 1)[0], site.any_view(), 1 / len(tau))
+    return site.nearest(site.any_rows(1.0, 1)[0], site.any_view(), site.any_size(0, 1 / len(tau)))
 
 
 def _overlay(site: Site, tau: Array) -> Array:
     """A share of a wide neighbourhood, for a component that lies within others."""
-    return site.around(site.any_rows(1.0, 1)[0], 0, 1.0, least=0.2) / 2
+    return site.nearest(site.any_rows(1.0, 1)[0], 0, site.any_size(0.2, 1)) / 2
 
 
 def _unexplained(site: Site, tau: Array) -> Array:
     """The neighbourhood of a row that is unlikely."""
-    return site.around(site.pick(site.unlikely[:_CANDIDATES]), site.any_view(), 1 / len(tau))
+    seed = site.pick(site.unlikely[:_UNLIKELY])
+    return site.nearest(seed, site.any_view(), site.any_size(0, 1 / len(tau)))
 
 
 def _crowd(site: Site, tau: Array) -> Array:
     """Rows that lie closer together than the fit expects."""
-    return site.around(site.pick(site.crowded[: _CANDIDATES // 5]), 0, 2 / np.sqrt(tau.shape[1]))
+    seed, size = site.next_crowd()
+    return site.nearest(seed, 0, max(size, site.rows_needed + 1))
 
 
 CLEARINGS: list[Clearing] = [_half, _crowd, _anywhere, _side, _unexplained, _core]

@@ -11,6 +11,7 @@ from ..stacks.stack import Layout
 # What it values
 
 DECISIVE = 20.0  # a lead in log-likelihood or evidence that chance does not give
+VOLUME_RANGE = 20.0  # over which the log of a variance is spread, if components differ in volume
 SAME = 0.03  # maxima that are closer than this in log-likelihood count as one
 
 

@@ -1,5 +1,6 @@
 """What moves need to know about one mixture in a fit."""
 
+import itertools
 from collections.abc import Sequence
 from functools import cache, cached_property
 
@@ -12,6 +13,8 @@ from ..stacks.tree import MixtureNode, Visit
 from .arena import Arena
 from .spaces import VIEWS, Cuts
 from .starts import rows_in, space_of
+
+_CROWDS = 20  # that are worth a try
 
 
 def responsibilities(arena: Arena, fit: Stack) -> dict[MixtureNode, Array]:
@@ -44,6 +47,7 @@ class Site:
         fit.distribute(visit, block.weights, split)
         self._shares = np.ascontiguousarray(shares[node][:, member])
         self._sizes, self.weights = self._shares.sum(axis=1), self._shares.sum(axis=0)
+        self.rows_needed, self._crowds_taken = fit.layout.rows_needed, itertools.count()
         self.without, self._donor = cache(self._without), cache(self._aligned)
 
     # Chance
@@ -84,7 +88,7 @@ class Site:
     @cached_property
     def scant(self) -> frozenset[int]:
         """Those that can move, and hold too few rows to be estimated."""
-        few = self._sizes < (self._fit.layout.rows_needed - 0.5) * self._arena.data.unit
+        few = self._sizes < (self.rows_needed - 0.5) * self._arena.data.unit
         return frozenset(self.dispensable[few[self.dispensable]].tolist())
 
     def _without(self, gone: frozenset[int]) -> Array:
@@ -128,21 +132,35 @@ class Site:
         return np.argsort(np.where(self.weights > 0, self.log_density, np.inf), kind="stable")
 
     @cached_property
-    def crowded(self) -> Array:
-        """Some rows, first those around which the data are densest beside the fit."""
-        probes, crowding = self.space.crowding
-        expected = self.log_density[probes]
-        in_tails = expected < np.sort(expected)[len(probes) // 20]  # where neighbours mislead
-        return probes[np.lexsort((expected - crowding, in_tails))]
+    def crowds(self) -> Array:
+        """Pairs of a row and a number of its neighbours, first those that most exceed the fit."""
+        probes, sizes, shown = self.space.crowding
+        expected = self.log_density[probes, None]
+        excess = np.maximum(shown - expected - np.median(shown - expected, axis=0), 0.0)
+        gains = np.nan_to_num((sizes - 1) * (excess + np.expm1(-excess)), posinf=0.0)
+        gains[expected[:, 0] < np.quantile(expected, 0.05)] = 0.0  # in tails, neighbours mislead
+        order = np.argsort(-gains.max(axis=1), kind="stable")
+        return np.column_stack([probes, sizes[gains.argmax(axis=1)]])[order]
 
-    def around(self, seed: int, view: int, most: float, least: float = 0.0) -> Array:
-        """The rows nearest to a seed row: at least a handful, and up to a share of its rows."""
+    def next_crowd(self) -> Array:
+        """The first time the very first, and then any of the first few."""
+        first = next(self._crowds_taken) == 0
+        return np.asarray(
+            self.crowds[0 if first else self.pick(np.arange(len(self.crowds))[:_CROWDS])]
+        )
+
+    def nearest(self, seed: int, view: int, count: int) -> Array:
+        """So many of its rows that are nearest to a seed row, and those that tie with them."""
         distances = self.space.distances(np.array([seed]), view)[0]
         own = distances[self.weights >= 1e-3 * self.weights[seed]]
-        fewest = max(least * len(own), 2 * self._fit.layout.rows_needed)
-        size = fewest * max(most * len(own) / fewest, 1) ** np.sqrt(self.rng.random())
-        last = min(int(size), len(own)) - 1
+        last = min(count, len(own)) - 1
         return np.asarray(1.0 * (distances <= np.partition(own, last)[last] * (1 + 1e-9)))
+
+    def any_size(self, least: float, most: float) -> int:
+        """For a neighbourhood, between these shares of the rows, but at least a handful."""
+        n = np.count_nonzero(self.weights > 1e-3 * self._arena.data.unit)
+        fewest = max(least * n, 2 * self.rows_needed)
+        return int(fewest * max(most * n / fewest, 1) ** np.sqrt(self.rng.random()))
 
 
 def _places(values: Array) -> Array:

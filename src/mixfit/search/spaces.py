@@ -12,6 +12,7 @@ from ..kernels import Array
 
 _MOST_COLUMNS = 100  # for which a full matrix is taken
 _CONTRAST = 6  # the power by which a column that takes less room is stretched
+_LEAST_CROWD, _FEWEST_PROBES = 4, 400  # rows
 _PROBING = 2e8  # operations
 
 # Each view turns standardised `(d, rows)` data, whose rows have these shares of the weight.
@@ -108,17 +109,22 @@ class Space:
         return _distances(self.view(view), seeds)
 
     @cached_property
-    def crowding(self) -> tuple[Array, Array]:
-        """Evenly spaced rows, and up to a constant the log-density that their neighbours show."""
+    def crowding(self) -> tuple[Array, Array, Array]:
+        """Evenly spaced rows; some sizes of neighbourhood; and for each row and size, the
+        log-density that it shows, up to a constant."""
         x, n = self.view(0), int(np.count_nonzero(self._share))
-        count = min(int(math.sqrt(n)), n - 1)
-        # A few in every neighbourhood, as far as that is affordable.
-        probes = np.arange(0, n, max(count // 4, math.ceil(n * n * (len(x) + 3) / _PROBING)))
-        radii = [
-            np.partition(_distances(x, some), count)[:, count]
-            for some in np.array_split(probes, 1 + len(probes) * n // 2**19)
-        ]
-        return probes, -len(x) / 2 * np.log(np.concatenate(radii))
+        largest = min(max(int(math.sqrt(n)), _LEAST_CROWD), n)
+        sizes = largest >> np.arange(max(largest // _LEAST_CROWD, 1).bit_length())
+        # A few in each of the largest, as far as that is affordable.
+        count = min(max(4 * largest, _FEWEST_PROBES), _PROBING / n / (len(x) + 3))
+        probes = np.arange(0, n, math.ceil(n / count))
+        radii = np.concatenate(
+            [
+                np.sort(np.partition(_distances(x, some), largest - 1)[:, :largest])[:, sizes - 1]
+                for some in np.array_split(probes, 1 + len(probes) * n // 2**19)
+            ]
+        )
+        return probes, sizes, -len(x) / 2 * np.log(np.where(radii > 0, radii, np.inf))
 
     # Partitions
 

@@ -1,7 +1,9 @@
 """What a family's mathematics must provide."""
 
+import math
 from typing import Any, ClassVar, Self
 
+from ..data import Columns, Data
 from ..kernels import Array
 from .step import Constraints, Step
 from .value import Value
@@ -48,6 +50,14 @@ class Part(Value):
         """The length of a vector parameter."""
         return 1
 
+    @property
+    def _n_outcomes(self) -> float:
+        """How many values a column can have."""
+        return math.inf
+
+    def _check_data(self, data: Data, columns: Columns) -> None:
+        """Raise if a fit to these columns can only be a mistake."""
+
     def _rank(self, n_columns: int) -> int:
         """How many of its coordinates are continuous."""
         return 0
@@ -91,6 +101,13 @@ class Part(Value):
     def _log_density(self, features: Any, out: Array) -> Any:
         """Fill `(M, rows)`, summing over columns. Returns a memo for `_statistics`, if any."""
         raise NotImplementedError
+
+    def _log_density_of_possible(self, x: Array, out: Array) -> Array | None:
+        """Fill `out` as if impossible counts were not there, and return how many each row has.
+
+        None, if the family cannot take its rows apart.
+        """
+        return None
 
     def _supports(self, features: Any) -> Array | None:
         """Which rows are possible for some value of the parameters; `None` for all."""

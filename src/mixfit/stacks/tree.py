@@ -10,7 +10,7 @@ from ..data import Block
 from ..kernels import Array
 from .parameters import Simplex
 from .part import Part, Statistics
-from .readings import Rank
+from .readings import Rank, Reading
 from .slot import Place, Slot
 from .step import Step
 
@@ -53,6 +53,10 @@ class Leaf:
         reading = self.slot.reading
         if visit.lenient and len(self.slot.members[0]) > 1:
             return self._evaluate_possible_cells(visit, out)
+        if visit.lenient and type(reading) is Reading:
+            x = visit.block.columns(self.slot.columns)
+            if (counts := visit.parts[self.index]._log_density_of_possible(x, out)) is not None:
+                return np.asarray(_forgive(out, reading.rank, 1) + _IMPOSSIBLE * counts)
         features = visit.features[self.index] = reading.features(visit.block)
         visit.memos[self.index], rank = reading.log_density(visit.parts[self.index], features, out)
         return _forgive(out, rank, len(self.slot.columns)) if visit.lenient else rank
@@ -201,7 +205,7 @@ class MixtureNode:
         if all(isinstance(rank, int) for rank in ranks) and len(set(ranks)) == 1:
             return ranks[0]
         densities = self._by_component(densities)
-        table = np.full(densities.shape, 2**50, like=densities)
+        table = np.full(densities.shape, 2**62, like=densities)
         possible = (densities > -np.inf) & (mixing.T[:, :, None] > 0)
         for (first, last, _), rank in zip(self._spans, ranks, strict=True):
             own = table[first:last]

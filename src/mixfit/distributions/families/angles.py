@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import i0e, i1e, ive
 
+from ...data import Columns, Data
 from ...kernels import Array
 from ...stacks.parameters import NonNegative, Real
 from ...stacks.step import Step
@@ -42,6 +43,15 @@ class VonMises(ExponentialFamily):
 
     def _require_intervals(self) -> None:
         raise TypeError("angles have no order, so a VonMises cannot take intervals or truncation")
+
+    def _check_data(self, data: Data, columns: Columns) -> None:
+        resolution = data.resolution(columns)
+        largest = max(-resolution.least.min(), resolution.greatest.max())
+        if 2 * math.tau < largest <= 360:
+            raise ValueError(
+                f"a VonMises takes radians, but x reaches {largest:.4g}, as degrees or hours do. "
+                "Pass np.radians(x) for degrees, x * np.pi / 12 for hours, or else x % (2 * np.pi)"
+            )
 
     def _icdf(self, q: Array) -> Any:
         return invert_cdf(self._one_turn.cdf, q, self.mu - math.pi, self.mu + math.pi)

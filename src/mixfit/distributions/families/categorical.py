@@ -117,6 +117,10 @@ class Categorical(Family):
         known = data.form.levels.get(columns[0], ())
         return self._replace(categories=Categories().check(in_order(decoded(values, known), known)))
 
+    @property
+    def _n_outcomes(self) -> float:
+        return self._size
+
     def _require_intervals(self) -> None:
         raise TypeError(
             "a Categorical's levels have no order, so it cannot take intervals or truncation"

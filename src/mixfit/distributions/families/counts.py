@@ -23,6 +23,10 @@ class Count(Family):
     def _largest(self) -> float:
         return np.inf
 
+    @property
+    def _n_outcomes(self) -> float:
+        return self._largest + 1
+
     def _support(self, x: Array) -> Any:
         return (x >= 0) & (x <= self._largest) & (x == np.floor(x))
 
@@ -240,6 +244,10 @@ class Multinomial(CountVector, ExponentialFamily):
 
     def _natural(self) -> tuple[list[Array], Array]:
         return [np.log(self.p)], np.zeros_like(self.p)
+
+    def _log_density_of_possible(self, x: Array, out: Array) -> Array:
+        self._with(p=np.where(self.p > 0, self.p, 1.0))._log_density(self._features(x), out)
+        return np.asarray((self.p == 0) @ np.nan_to_num(x), int)
 
     def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
         p = step.ratio("p", sums[0], sums[0].sum(axis=1, keepdims=True))

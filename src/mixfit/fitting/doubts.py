@@ -1,0 +1,89 @@
+"""Fits that answer another question than the one that was probably asked."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..data import Block, Data, Rows
+from ..em.engine import Pass
+from ..kernels import to_host
+from ..stacks.slot import Slot
+
+
+def doubts(at: Pass) -> list[str]:
+    """Each names its cause and the way out."""
+    found = [*_too_many_parameters(at)]
+    if len(at.stack.layout.components) > 1:  # the others need unlike components
+        found += [*_densities_without_rows(at), *_rows_on_edges(at)]
+    return found
+
+
+def _too_many_parameters(at: Pass) -> Iterator[str]:
+    layout, data = at.stack.layout, at.engine.data
+    if not layout.components or layout.foreign or layout.size < 2:
+        return
+    outcomes: defaultdict[int, float] = defaultdict(float)
+    for slot in layout.slots:
+        for column in slot.columns:
+            outcomes[column] = max(outcomes[column], slot.family._n_outcomes)
+    cells = min(math.prod(outcomes.values()), _bins(data, layout.size))
+    if layout.size >= cells and any(slot.movable.sum() > 1 for slot in layout.components):
+        yield (
+            f"the model has {layout.size} parameters, but the data are a table of {cells:.0f} "
+            f"cells, which can determine {cells - 1:.0f}. Many other values fit as well, so the "
+            "components mean nothing. Fit fewer components, add columns, or fix or share parameters"
+        )
+
+
+def _bins(data: Data, enough: int) -> float:
+    """Into how many stretches intervals cut the line, if there are few and no exact values."""
+    if (
+        not (data.form.intervals and isinstance(data, Rows))
+        or data.count_distinct(enough**2) >= enough**2
+    ):
+        return math.inf
+    ends = data.x[data.indices()]
+    if (ends[:, 0] == ends[:, 1]).any():
+        return math.inf
+    return len(np.unique(np.r_[ends.ravel(), data.form.window or (-np.inf, np.inf)])) - 1
+
+
+def _densities_without_rows(at: Pass) -> Iterator[str]:
+    components = at.stack.layout.components
+    masses = [slot for slot in components if not slot.rank and at.rows(slot).any()]
+    for slot in components:
+        rivals = [mass for mass in masses if set(mass.columns) & set(slot.columns)]
+        if slot.rank and rivals and not at.rows(slot).any():
+            yield (
+                f"{slot.describe(0)} has no rows, because a value that a {rivals[0].family._name} "
+                "gives a probability never comes from a density. Use families of one kind, or say "
+                "that whole numbers were rounded, with mf.Intervals(x - 0.5, x + 0.5)"
+            )
+
+
+def _rows_on_edges(at: Pass) -> Iterator[str]:
+    components, data = at.stack.layout.components, at.engine.data
+    for slot in () if data.form.intervals else components:
+        for edge in slot.family._edges:
+            rivals = [s for s in components if s.rank and edge not in s.family._edges]
+            for rival in rivals:
+                columns = tuple(sorted(set(slot.columns) & set(rival.columns)))
+                if columns and (rows := _taken_at(at, rival, columns, edge)) >= 0.5:
+                    yield (
+                        f"{rows:.0f} row(s) are exactly {edge:g}, just outside the support of "
+                        f"{slot.describe(0)}, so they all went to {rival.describe(0)}. If they "
+                        f"were rounded, move them inside; if not, add mf.Dirac({edge:g})"
+                    )
+
+
+def _taken_at(at: Pass, slot: Slot, columns: tuple[int, ...], value: float) -> float:
+    """How many of a slot's observations have some value in one of these columns."""
+
+    def taken(block: Block) -> float:
+        if not (there := (block.columns(columns) == value).any(axis=0)).any():
+            return 0.0
+        return float(to_host(at.visit(block).weights[slot.index] * there).sum())
+
+    return float(at.engine.data.map(taken, at.stack.layout.width, 1)) / at.engine.data.unit

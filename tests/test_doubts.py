@@ -1,0 +1,86 @@
+"""Questions that have no good answer get a refusal or a warning, and a way out that works."""
+
+import numpy as np
+import pytest
+from helpers import OwnNormal, blobs
+from numpy.testing import assert_allclose
+
+import mixfit as mf
+
+
+@pytest.mark.parametrize("turn", [360, 24])
+def test_angles_that_are_not_radians(turn, rng):
+    radians = rng.vonmises(4, 5, 200) % (2 * np.pi)
+    with pytest.raises(ValueError, match=r"takes radians.*np\.radians"):
+        mf.fit(mf.Mixture([mf.VonMises()] * 2), radians * turn / 2 / np.pi)
+    assert mf.fit(mf.VonMises(), radians).model.mu == pytest.approx(4, abs=0.1)
+
+
+def test_rows_that_are_all_censored(rng):
+    times = rng.uniform(1, 5, 200)
+    for x in (mf.Intervals(times, np.inf), mf.Intervals(-np.inf, times)):
+        with pytest.raises(mf.FitError, match="every row is censored"):
+            mf.fit(mf.Weibull(), x)
+    failed = rng.exponential(3, 200) < times  # censored on both sides, they do have a maximum
+    status = mf.Intervals(np.where(failed, 0, times), np.where(failed, times, np.inf))
+    assert mf.fit(mf.Exponential(), status).model.scale == pytest.approx(3, rel=0.25)
+
+
+def test_more_parameters_than_the_table_has_cells(rng):
+    x, items = rng.random((500, 3)) < 0.5, mf.Product([mf.Bernoulli()] * 3)
+    x[:250] |= rng.random((250, 3)) < 0.8
+    assert mf.fit(mf.Mixture([items] * 2), x).n_parameters == 7
+    with pytest.warns(mf.DoubtfulFitWarning, match="11 parameters.*8 cells"):
+        mf.fit(mf.Mixture([items] * 3), x)
+    bins = mf.Intervals([-np.inf, 0, 1, 2], [0, 1, 2, np.inf])
+    with pytest.warns(mf.DoubtfulFitWarning, match="5 parameters.*4 cells"):
+        mf.fit(mf.Mixture([mf.Normal()] * 2), bins, [30, 10, 20, 40], maxiter=10_000)
+
+
+def test_a_density_that_masses_leave_no_row_to(rng):
+    x = np.r_[rng.poisson(2, 300), rng.lognormal(3, 0.3, 200).round()]
+    model = mf.Mixture([mf.Poisson(), mf.LogNormal()])
+    with pytest.warns(mf.DoubtfulFitWarning, match=r"\(LogNormal\) has no rows.*mf.Intervals"):
+        mf.fit(model, x)
+    mended = mf.fit(model, mf.Intervals(x - 0.5, x + 0.5)).model
+    assert_allclose(mended.weights, [0.6, 0.4], atol=0.02)
+
+
+@pytest.mark.parametrize("edge", [0, 1])
+def test_rows_on_the_open_edge_of_a_support(edge, rng):
+    p = np.r_[rng.random(700), rng.beta(0.3, 8, 300), np.full(12, edge)]
+    components = [mf.Uniform(0, 1, fixed=["low", "high"]), mf.Beta()]
+    with pytest.warns(mf.DoubtfulFitWarning, match=rf"12 row.* exactly {edge},.*Dirac\({edge}\)"):
+        mf.fit(mf.Mixture(components), p)
+    mended = mf.fit(mf.Mixture([*components, mf.Dirac(edge)]), p).model
+    assert mended.weights[2] == pytest.approx(12 / 1012)
+
+
+def test_a_best_k_that_is_the_largest_tried(rng):
+    x = blobs(rng, [0, 8, 16])[0]
+    with pytest.warns(mf.DoubtfulFitWarning, match=r"largest that was tried; try k=range\(1, 5\)"):
+        mf.select(mf.Normal(), x, k=[1, 2])
+    assert len(mf.select(mf.Normal(), x, k=range(1, 5)).best.model.weights) == 3
+
+
+def test_a_count_that_no_component_allows_leaves_the_others_to_decide():
+    model = mf.Mixture([mf.Multinomial([0.9, 0.1, 0]), mf.Multinomial([0.1, 0.9, 0])], [0.4, 0.6])
+    assert_allclose(model.predict_proba([[100, 0, 1]]), [[1, 0]], atol=1e-12)
+    assert_allclose(model.predict_proba([[2, 1, 7]]), model.predict_proba([[2, 1, 0]]))
+    apart = mf.Mixture([mf.Multinomial([0.5, 0.5, 0]), mf.Multinomial([0.5, 0, 0.5])])
+    assert apart.predict([[1, 5, 1], [1, 1, 5]]).tolist() == [0, 1]
+
+
+class Overshooting(OwnNormal):
+    def m_step(self, x, weights):
+        return Overshooting(max(self.mu - 1, -3), self.sigma)
+
+
+@pytest.mark.parametrize("method", [mf.ClassicEM(), mf.AcceleratedEM()], ids=repr)
+@pytest.mark.parametrize("maxiter", [5, 100])
+def test_an_m_step_that_lowers_the_likelihood_leaves_the_best_iterate(method, maxiter, rng):
+    x = rng.normal(size=100)
+    with pytest.warns(mf.ConvergenceWarning):
+        result = mf.fit(Overshooting(3, 1), x, method=method, maxiter=maxiter)
+    assert result.model.mu == 0
+    assert result.loglik == result.history.max() == pytest.approx(result.model.logpdf(x).sum())
