@@ -13,6 +13,7 @@ from scipy import stats
 from sklearn import mixture
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -281,6 +282,7 @@ def test_verbose(options, capsys):
         ("reg_covar", -1),
         ("n_init", 0),
         ("init_params", "best"),
+        ("weights_init", [0.5]),
         ("means_init", [0, 0]),
         ("precisions_init", [[[1, 2], [2, 1]]]),
     ],
@@ -327,6 +329,70 @@ def test_bic_leaves_out_empty_rows_as_fit_does(weights):
     x[:30] = x[40, 0] = np.nan
     estimator = MixtureEstimator(mf.Mixture([mf.MultivariateNormal()] * 2)).fit(x, None, weights)
     assert_allclose(estimator.bic(x, weights), estimator.result_.bic)
+
+
+UNEVEN = np.exp(np.sin(np.arange(272))) * (np.arange(272) % 7 > 0)
+WEIGHTS = {
+    "sampling": UNEVEN,
+    "counts": mf.Counts(UNEVEN),
+    "survey": mf.Survey(np.arange(272) % 3),
+    "design": mf.Survey(UNEVEN, FAITHFUL[:, 1] // 3, FAITHFUL[:, 1] // 3 % 2),
+}
+
+
+@by_class
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize("weights", WEIGHTS.values(), ids=WEIGHTS)
+def test_criteria_read_weights_as_fit_does(estimator, weights, gaps):
+    x = FAITHFUL.copy()
+    if gaps:
+        x[:30] = x[40, 0] = np.nan
+    ours = clone(estimator)
+    assert_array_equal(ours.fit_predict(x, sample_weight=weights), ours.predict(x))
+    result = mf.fit(ours.model_, x, weights)
+    assert_allclose([ours.aic(x, weights), ours.bic(x, weights)], [result.aic, result.bic], 1e-5)
+    assert_allclose(ours.score(x, sample_weight=weights), ours.lower_bound_)
+
+
+def test_criteria_accept_an_empty_column():
+    ours, x = GaussianMixture(2).fit(FAITHFUL), FAITHFUL * [1, np.nan]
+    assert_allclose(ours.bic(x), -2 * 272 * ours.score(x) + 11 * np.log(272))
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        GaussianMixture(3, reg_covar=1e-6, n_init=1, random_state=0),
+        MixtureEstimator(ESTIMATORS[2].model, method=mf.ClassicEM()),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+def test_the_scale_of_sampling_weights_does_not_move_the_stop(estimator):
+    small, large = (clone(estimator).fit(FAITHFUL, None, UNEVEN * s) for s in (1e-6, 1e6))
+    assert small.n_iter_ == large.n_iter_
+    assert_allclose(small.bic(FAITHFUL, UNEVEN * 1e-6), large.bic(FAITHFUL, UNEVEN * 1e6))
+
+
+@pytest.mark.parametrize("options", [{}, {"reg_covar": 1e-6}], ids=str)
+def test_more_starts_are_no_worse_than_the_default(options):
+    default, more = (
+        GaussianMixture(4, n_init=n, random_state=0, **options).fit(IRIS) for n in (None, 5)
+    )
+    assert more.score(IRIS) > default.score(IRIS) - 1e-4
+
+
+def test_no_iterations_give_a_drawn_start_however_many_are_drawn():
+    ours = GaussianMixture(3, n_init=2, max_iter=0, random_state=0).fit(IRIS)
+    first = mixture.GaussianMixture(3, max_iter=0, random_state=0).fit(IRIS)
+    assert_allclose(ours.means_, first.means_)
+
+
+@pytest.mark.parametrize("n_init", [None, 3])
+def test_the_search_honours_reg_covar(n_init, rng):
+    y = rng.integers(2, size=300)
+    x = np.c_[y, 3 * y + rng.normal(size=300)]
+    labels = GaussianMixture(2, reg_covar=1e-6, n_init=n_init, random_state=0).fit_predict(x)
+    assert adjusted_rand_score(y, labels) == 1
 
 
 def test_an_unknown_word_for_df_gets_the_choices():

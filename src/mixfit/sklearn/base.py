@@ -2,9 +2,10 @@
 
 import math
 import warnings
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from narwhals.dependencies import is_into_dataframe
@@ -15,21 +16,28 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 import mixfit as mf
 
-from ..em.stopping import ATOL, MAXITER
-from ..frames import observations, with_names
+from ..data import Rows, rows_of
+from ..data.weights import SampleWeight, bare
+from ..distributions.mixture import as_mixture
+from ..em.stopping import MAXITER
+from ..frames import with_names
 from ..kernels import Array
+from .attributes import Names, Reading, Snapshot, checked_weights
 from .runs import Problem, Run
 
 
 class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
-    """A subclass says how to fit. Everything after that is asked of `model_`."""
+    """A subclass says how to fit. Everything after that is asked of the fitted attributes."""
 
     random_state: Any
+    _as_fitted: Reading | None = None
+    _as_edited: Mapping[Names, Reading] = {}  # replaced, never changed, so copies may share it
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit the rows of `X`, where NaN is a missing cell and weights are frequencies."""
-        x = self._checked(X, reset=not self._resumes, ensure_min_samples=2)
-        problem = Problem(x, _checked_weights(sample_weight, x), self._seed(default=0))
+    def fit(self, X: Any, y: Any = None, sample_weight: SampleWeight = None) -> Self:
+        """Fit the rows of `X`, where NaN is a missing cell. Weights are as in `mixfit.fit`."""
+        same_columns = self._resumes and hasattr(self, "n_features_in_")
+        x = self._checked(X, reset=not same_columns, ensure_min_samples=2)
+        problem = Problem(x, _checked_sample_weight(sample_weight, x), self._seed(default=0))
         # Users filter scikit-learn's warning, and only the best run deserves one.
         with warnings.catch_warnings(action="ignore", category=mf.ConvergenceWarning):
             run = self._solve(problem)
@@ -39,45 +47,69 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: SampleWeight = None) -> Any:
         """Fit, and label the same rows."""
         return self.fit(X, y, sample_weight).predict(X)
 
     def predict(self, X: Any) -> Any:
         """The most probable component of each row."""
-        return self._fitted().predict(self._checked(X))
+        return self.model_.predict(self._checked(X))
 
     def predict_proba(self, X: Any) -> Any:
         """The `(n, K)` probabilities that each row comes from each component."""
-        return self._fitted().predict_proba(self._checked(X))
+        return self.model_.predict_proba(self._checked(X))
 
     def score_samples(self, X: Any) -> Any:
         """The log-density of each row."""
-        return self._fitted().logpdf(self._checked(X))
+        reading = self._reading(self._scored_from)
+        log_density = reading.model.logpdf(self._checked(X))
+        if reading.log_mass:
+            log_density += reading.log_mass
+        return log_density
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, sample_weight: SampleWeight = None) -> float:
         """The mean log-density of the rows. Higher is better."""
         log_density, weights = self._weighted_scores(X, sample_weight)
         return float(np.average(log_density, weights=weights))
 
-    def aic(self, X: Any, sample_weight: Any = None) -> float:
-        """-2 loglik + 2 p on these rows. Lower is better."""
-        return self._deviance(X, sample_weight) + 2 * self.model_.n_parameters
+    def aic(self, X: Any, sample_weight: SampleWeight = None) -> float:
+        """-2 loglik + 2 p on these rows, as in `mixfit.fit`. Lower is better."""
+        deviance, _ = self._deviance_and_n_obs(X, sample_weight)
+        return deviance + 2 * self._n_parameters()
 
-    def bic(self, X: Any, sample_weight: Any = None) -> float:
-        """-2 loglik + p ln n on these rows, where n leaves out empty rows. Lower is better."""
-        deviance = self._deviance(X, sample_weight)
-        return deviance + self.model_.n_parameters * math.log(self._n_obs(X, sample_weight))
+    def bic(self, X: Any, sample_weight: SampleWeight = None) -> float:
+        """-2 loglik + p ln n on these rows, as in `mixfit.fit`. Lower is better."""
+        deviance, n_obs = self._deviance_and_n_obs(X, sample_weight)
+        return deviance + self._n_parameters() * math.log(n_obs)
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """`(n_samples, d)` draws, grouped by component, and the component of each."""
+        model = self._reading(self._drawn_from).model
         check_scalar(n_samples, "n_samples", Integral, min_val=1)
-        x, labels = self._fitted().sample_with_labels(n_samples, self._seed(default=None))
+        x, labels = model.sample_with_labels(n_samples, self._seed(default=None))
         order = np.argsort(labels, kind="stable")
         return x[order].reshape(n_samples, -1), labels[order]
 
+    @property
+    def model_(self) -> mf.Mixture:
+        """The mixture that the fitted attributes describe. Assigning one sets them."""
+        return self._reading(self._scored_from).model
+
+    @model_.setter
+    def model_(self, model: mf.Mixture) -> None:
+        model = as_mixture(model)
+        self._write_attributes(model)
+        self._as_fitted = Reading(model, Snapshot(self, {*self._scored_from, *self._drawn_from}))
+        self._as_edited = {}
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        model = state.pop("model_", None)  # older pickles hold it as a plain attribute
+        super().__setstate__(state)
+        if isinstance(model, mf.Mixture):
+            self.model_ = model
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "model_")
+        return hasattr(self, "weights_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -89,10 +121,26 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _solve(self, problem: Problem) -> Run:
         raise NotImplementedError
 
+    def _write_attributes(self, model: mf.Mixture) -> None:
+        self.weights_ = model.weights.copy()
+
+    def _read_attributes(self, names: Names, weights: Array) -> mf.Mixture:
+        """The mixture with these weights, and the rest from the attributes `names`."""
+        raise NotImplementedError
+
+    @property
+    def _scored_from(self) -> Names:
+        return ("weights_",)
+
+    @property
+    def _drawn_from(self) -> Names:
+        return self._scored_from
+
+    def _n_parameters(self) -> int:
+        return self.model_.n_parameters
+
     def _store(self, run: Run) -> None:
-        self.model_, self.weights_ = run.model, run.model.weights.copy()
-        if run.model.columns is None and hasattr(self, "feature_names_in_"):
-            self.model_ = with_names(run.model, self.feature_names_in_)
+        self.model_ = self._named(run.model)
         self.converged_, self.n_iter_ = run.converged, len(run.lower_bounds)
         self.lower_bound_, self.lower_bounds_ = run.lower_bound, run.lower_bounds
 
@@ -107,9 +155,22 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     # Plumbing
 
-    def _fitted(self) -> mf.Mixture:
+    def _reading(self, names: Names) -> Reading:
+        """The fit's own model until one of these attributes changes; then one built from them."""
+        for known in (self._as_fitted, self._as_edited.get(names)):
+            if known and known.snapshot.matches(self, names):
+                return known
         check_is_fitted(self)
-        return self.model_
+        snapshot, weights = Snapshot(self, names), checked_weights(self.weights_)
+        model = self._named(self._read_attributes(names, weights / weights.sum()))
+        reading = Reading(model, snapshot, math.log(weights.sum()))
+        self._as_edited = {**self._as_edited, names: reading}
+        return reading
+
+    def _named(self, model: mf.Mixture) -> mf.Mixture:
+        if model.columns is None and hasattr(self, "feature_names_in_"):
+            model = with_names(model, self.feature_names_in_)
+        return model
 
     def _seed(self, default: int | None) -> int | None:
         if self.random_state is None:
@@ -118,28 +179,42 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _weighted_scores(self, X: Any, sample_weight: Any) -> tuple[Array, Array | None]:
+    def _weighted_scores(self, X: Any, sample_weight: SampleWeight) -> tuple[Array, Array | None]:
         log_density = self.score_samples(X)
-        if (weights := _checked_weights(sample_weight, log_density)) is None:
+        if sample_weight is None:
             return log_density, None
+        weights = np.asarray(bare(_checked_sample_weight(sample_weight, log_density)))
         present = weights > 0  # a row of weight 0 may be impossible
         return log_density[present], weights[present]
 
-    def _deviance(self, X: Any, sample_weight: Any) -> float:
+    def _deviance_and_n_obs(self, X: Any, sample_weight: SampleWeight) -> tuple[float, float]:
         log_density, weights = self._weighted_scores(X, sample_weight)
-        return -2 * float(log_density.sum() if weights is None else log_density @ weights)
-
-    def _n_obs(self, X: Any, sample_weight: Any) -> float:
-        """As `mixfit.fit` counts them: the weight of the rows in which something is observed."""
-        values, _ = observations(self.model_, self._checked(X))
-        seen, weights = ~np.isnan(values).all(axis=1), _checked_weights(sample_weight, values)
-        return float(seen.sum() if weights is None else weights[seen].sum())
+        loglik = float(log_density.sum() if weights is None else log_density @ weights)
+        x = self._checked(X)
+        data = _observed(rows_of(x, _checked_sample_weight(sample_weight, x), self.model_.columns))
+        return -2 * loglik / (data.unit * data.design_effect), data.n_obs
 
 
-def _checked_weights(sample_weight: Any, rows: Any) -> Any:
+def _observed(rows: Rows) -> Rows:
+    """Without the empty rows. Unlike a fit, this accepts an empty column."""
+    if rows.form.complete:
+        return rows
+    seen = ~np.isnan(rows.x)[rows.indices()].all(axis=1)
+    if not seen.any():
+        raise ValueError("no row of X has anything observed")
+    return rows.take(np.flatnonzero(seen))
+
+
+def _checked_sample_weight(sample_weight: SampleWeight, rows: object) -> SampleWeight:
+    """The same kind of weights, with an array for the numbers."""
     if sample_weight is None:
         return None
-    return _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
+    weights: Array = _check_sample_weight(
+        bare(sample_weight), rows, dtype=np.float64, ensure_non_negative=True
+    )
+    if isinstance(sample_weight, mf.Counts | mf.Survey):
+        return replace(sample_weight, weights=weights)
+    return weights
 
 
 @dataclass(repr=False, eq=False)
@@ -167,7 +242,7 @@ class MixtureEstimator(Estimator):
     _: KW_ONLY
     method: mf.Method | None = None
     max_iter: int = MAXITER
-    atol: float | None = ATOL
+    atol: float | Literal["auto"] | None = "auto"
     rtol: float | None = None
     n_starts: int | None = None
     threads: int | None = None
@@ -184,6 +259,16 @@ class MixtureEstimator(Estimator):
             threads=self.threads,
         )
         return problem.run_of(self.result_)
+
+    def _read_attributes(self, names: Names, weights: Array) -> mf.Mixture:
+        model = self._as_fitted.model if self._as_fitted else as_mixture(self.model)
+        if len(weights) != len(model.weights):
+            raise ValueError(
+                f"weights_ has {len(weights)} values for {len(model.weights)} components; "
+                "to change the components, assign a Mixture to model_"
+            )
+        constraints = {name: getattr(model, name) for name in ("covariance", "shared", "fixed")}
+        return mf.Mixture(model.components, weights, **constraints)
 
     def _checked(self, X: Any, reset: bool = False, **options: Any) -> Any:
         # A data frame stays one, since the model may need its names and column types.

@@ -6,15 +6,18 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
 
 import mixfit as mf
 
+from ..distributions.base import Distribution
 from ..em.stopping import ATOL, MAXITER
 from ..kernels import Array
+from .attributes import Names, checked_array
 from .base import Estimator
 from .runs import Problem, Report, RidgedEM, Run, Textbook
 from .shapes import Shape
@@ -27,6 +30,7 @@ _OPTIONAL_NUMBERS = {
     "n_init": (Integral, 1),
 }
 _INIT_PARAMS = ("kmeans", "k-means++", "random", "random_from_data")
+_ROOTS = "precisions_cholesky_"
 _STARTING_DF = 10.0
 _SAME_MAXIMUM = 1e-4  # in the mean log-likelihood
 
@@ -53,16 +57,21 @@ class EllipticalMixture(Estimator):
 
     # What each family supplies
 
+    _MATRICES: ClassVar[str]  # the name of the attribute that has them
+
     def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
         """`like` is a component that lends its other parameters."""
         raise NotImplementedError
 
-    def _matrix(self, component: Any) -> Any:
+    def _matrix(self, component: Any, shape: Shape) -> Any:
         """Its matrix; or only the diagonal, if the covariance model has no more."""
         raise NotImplementedError
 
-    def _store_matrices(self, packed: Array) -> None:
-        raise NotImplementedError
+    def _read_components(self, means: Array, matrices: Array) -> list[Distribution]:
+        return list(map(self._component, means, matrices))
+
+    def _source_of_matrices(self, names: Names) -> str:
+        return _ROOTS if _ROOTS in names else self._MATRICES
 
     @property
     def _shared(self) -> list[str]:
@@ -74,13 +83,19 @@ class EllipticalMixture(Estimator):
         self._check_parameters()
         runs = (self._climb(problem, start) for start in self._starts(problem))
         best = max(runs, key=lambda run: (not run.degenerate, run.lower_bound))
-        if self._resumes or self._names_a_kind_of_start or (self.n_init or 1) == 1:
+        if not self._search_competes:
             return best
         # More starts must not do worse than the default's, so its search competes as well.
         searched = self._searched(problem, [best.model, self._blank], MAXITER)
         if abs(searched.loglik - searched.starts[0].loglik) < _SAME_MAXIMUM * problem.total:
             return best
         return self._climb(problem, searched.model)
+
+    @property
+    def _search_competes(self) -> bool:
+        """Whether the user asks for more effort, and for no start in particular."""
+        wants_a_start = self._resumes or self._names_a_kind_of_start or self.max_iter == 0
+        return (self.n_init or 1) > 1 and not wants_a_start
 
     def _searched(self, problem: Problem, starts: list[mf.Mixture], maxiter: int) -> mf.FitResult:
         """Whether the fit collapses is for the run from it to say."""
@@ -93,11 +108,13 @@ class EllipticalMixture(Estimator):
         report = self._reporter()
         if self._is_textbook:
             # mixfit's own tolerance is on the total log-likelihood, not on the mean.
-            tol = ATOL / max(problem.total, len(problem.x)) if self.tol is None else self.tol
-            previous = self.lower_bound_ if self._resumes else -math.inf
-            run = Textbook(problem, self.reg_covar or 0.0, tol, max_iter, previous, report).run(
-                start
-            )
+            tol = ATOL / problem.n_obs if self.tol is None else self.tol
+            previous, log_mass = -math.inf, 0.0
+            if self._resumes:
+                previous = getattr(self, "lower_bound_", previous)
+                log_mass = self._reading(self._scored_from).log_mass
+            ridge = self.reg_covar or 0.0
+            run = Textbook(problem, ridge, tol, max_iter, previous, log_mass, report).run(start)
         else:
             callback = (lambda i, _, ll: report(i, ll / problem.total)) if self.verbose else None
             run = problem.run_of(problem.fit(start, maxiter=max_iter, callback=callback))
@@ -122,19 +139,50 @@ class EllipticalMixture(Estimator):
 
         return report
 
-    def _store(self, run: Run) -> None:
-        super()._store(run)
-        components = run.model.components
-        matrices = self._shape.pack([self._matrix(c) for c in components])
+    # Fitted attributes
+
+    def _write_attributes(self, model: mf.Mixture) -> None:
+        components, family = model.components, type(self._component())
+        if not all(isinstance(c, family) for c in components):
+            raise TypeError(f"model_ must be a mixture of {family.__name__} components")
+        super()._write_attributes(model)
         self.means_ = np.array([c.mu for c in components])
-        self.precisions_, self.precisions_cholesky_ = self._shape.inverse(matrices)
-        self._store_matrices(matrices)
+        shape = Shape.of(self.covariance_type, *self.means_.shape)
+        matrices = shape.pack([self._matrix(c, shape) for c in components])
+        self.precisions_, self.precisions_cholesky_ = shape.inverse(matrices)
+        setattr(self, self._MATRICES, matrices)
+
+    def _read_attributes(self, names: Names, weights: Array) -> mf.Mixture:
+        source = self._source_of_matrices(names)
+        for name in ("means_", source):
+            if not hasattr(self, name):
+                raise NotFittedError(f"this {type(self).__name__} has no {name}: set it, or fit")
+        means = np.asarray(self.means_, float)
+        if means.ndim != 2 or len(means) != len(weights):
+            raise ValueError(
+                f"means_ must have a row for each of {len(weights)} weights_, "
+                f"not shape {means.shape}"
+            )
+        shape = Shape.of(self.covariance_type, *means.shape)
+        packed = checked_array(self, source, shape.packed)
+        try:
+            matrices = shape.unpack(shape.from_roots(packed) if source == _ROOTS else packed)
+            return self._mixture(self._read_components(means, matrices), weights)
+        except ValueError as error:
+            raise ValueError(f"{', '.join(names)} do not describe a mixture: {error}") from None
+
+    def _n_parameters(self) -> int:
+        """Of `n_components` components, as in scikit-learn, however many the attributes hold."""
+        model = self.model_
+        if len(model.weights) != self.n_components:
+            model = self._mixture([model.components[0]] * self.n_components)
+        return model.n_parameters
 
     # Starts
 
     @property
     def _resumes(self) -> bool:
-        return self.warm_start and self.__sklearn_is_fitted__()
+        return self.warm_start and hasattr(self, "converged_")
 
     @property
     def _names_a_kind_of_start(self) -> bool:
@@ -163,10 +211,11 @@ class EllipticalMixture(Estimator):
 
     def _resumed(self) -> mf.Mixture:
         """The last fit, under the present constraints."""
-        if (count := len(self.weights_)) != self.n_components:
+        model, shape = self.model_, self._shape
+        if (count := len(model.weights)) != self.n_components:
             raise ValueError(f"warm_start cannot go from {count} components to {self.n_components}")
-        components = [self._component(c.mu, self._matrix(c), c) for c in self.model_.components]
-        return self._mixture(components, self.model_.weights)
+        components = [self._component(c.mu, self._matrix(c, shape), c) for c in model.components]
+        return self._mixture(components, model.weights)
 
     # Plumbing
 
@@ -207,7 +256,7 @@ class GaussianMixture(EllipticalMixture):
         The most iterations for a run.
     n_init, init_params
         How many starts, and how they are drawn: "kmeans", "k-means++", "random" or
-        "random_from_data".
+        "random_from_data". With several and no other word on them, mixfit's search competes.
     weights_init, means_init, precisions_init
         Values for every start, shaped like the fitted attributes.
     random_state
@@ -222,19 +271,29 @@ class GaussianMixture(EllipticalMixture):
     model_
         The fitted `mixfit.Mixture`.
     weights_, means_, covariances_, precisions_, precisions_cholesky_
-        Its parameters, in scikit-learn's shapes.
+        Its parameters, in scikit-learn's shapes. They may be edited: as there, densities follow
+        `precisions_cholesky_`, and draws `covariances_`.
     converged_, n_iter_, lower_bound_, lower_bounds_
         How the best run ended, and its mean log-likelihood: at the end, and at each iteration.
     """
 
+    _MATRICES = "covariances_"
+
     def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
         return mf.MultivariateNormal(mu, matrix)
 
-    def _matrix(self, component: Any) -> Any:
-        return component.variance() if self._shape.diagonal else component.cov
+    def _matrix(self, component: Any, shape: Shape) -> Any:
+        return component.variance() if shape.diagonal else component.cov
 
-    def _store_matrices(self, packed: Array) -> None:
-        self.covariances_ = packed
+    # scikit-learn's choice of attributes. One that was never set is replaced by the other.
+
+    @property
+    def _scored_from(self) -> Names:
+        return "weights_", "means_", _ROOTS if hasattr(self, _ROOTS) else self._MATRICES
+
+    @property
+    def _drawn_from(self) -> Names:
+        return "weights_", "means_", self._MATRICES if hasattr(self, self._MATRICES) else _ROOTS
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -260,6 +319,8 @@ class StudentMixture(EllipticalMixture):
 
     df: float | str | None = None
 
+    _MATRICES = "scales_"
+
     def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
         if self.df not in (None, "shared"):
             return mf.MultivariateT(mu, matrix, self.df, fixed=["df"])
@@ -271,11 +332,28 @@ class StudentMixture(EllipticalMixture):
         if isinstance(self.df, str) and self.df != "shared":
             raise ValueError(f"df must be a number, 'shared' or None, not {self.df!r}")
 
-    def _matrix(self, component: Any) -> Any:
-        return component.scale.diagonal().copy() if self._shape.diagonal else component.scale
+    def _matrix(self, component: Any, shape: Shape) -> Any:
+        return component.scale.diagonal().copy() if shape.diagonal else component.scale
 
-    def _store_matrices(self, packed: Array) -> None:
-        self.scales_, self.df_ = packed, np.array([c.df for c in self.model_.components])
+    def _write_attributes(self, model: mf.Mixture) -> None:
+        super()._write_attributes(model)
+        self.df_ = np.array([c.df for c in model.components])
+
+    def _read_components(self, means: Array, matrices: Array) -> list[Distribution]:
+        if not hasattr(self, "df_"):
+            raise ValueError("df_ is not set")
+        dfs = checked_array(self, "df_", (len(means),))
+        fixed = self._component().fixed
+        return [mf.MultivariateT(*c, fixed=fixed) for c in zip(means, matrices, dfs, strict=True)]
+
+    def _source_of_matrices(self, names: Names) -> str:
+        """The scales, unless only their precisions can hold an edit."""
+        as_fitted = self._as_fitted and self._as_fitted.snapshot.matches(self, [self._MATRICES])
+        return _ROOTS if as_fitted or not hasattr(self, self._MATRICES) else self._MATRICES
+
+    @property
+    def _scored_from(self) -> Names:
+        return "weights_", "means_", "df_", self._MATRICES, _ROOTS
 
     @property
     def _shared(self) -> list[str]:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import mixfit as mf
 
+from ..data.weights import SampleWeight, bare, by_value, declared
 from ..distributions.mixture import as_mixture
 from ..kernels import Array
 from ..stacks.step import Rules
@@ -31,15 +34,27 @@ class Problem:
     """The arguments that all the runs of one fit share."""
 
     x: Any
-    weights: Array | None
+    sample_weight: SampleWeight
     seed: int | None
+
+    @cached_property
+    def weights(self) -> Array | None:
+        return None if self.sample_weight is None else np.asarray(bare(self.sample_weight))
 
     @cached_property
     def total(self) -> float:
         return len(self.x) if self.weights is None else float(self.weights.sum())
 
+    @property
+    def n_obs(self) -> float:
+        """The sum of frequencies, or the effective number of rows under sampling weights."""
+        if self.weights is None:
+            return self.total
+        weighing = declared(self.sample_weight) or by_value(self.weights)
+        return self.total / weighing.unit(self.weights)
+
     def fit(self, model: Any, **options: Any) -> mf.FitResult:
-        return mf.fit(model, self.x, self.weights, rng=self.seed, display="none", **options)
+        return mf.fit(model, self.x, self.sample_weight, rng=self.seed, display="none", **options)
 
     def run_of(self, result: mf.FitResult) -> Run:
         return Run(
@@ -60,7 +75,8 @@ class RidgedEM(mf.ClassicEM):
 class Textbook:
     """EM as scikit-learn counts it: an iteration's bound is that of the model it begins with.
 
-    `previous` is the bound against which the first iteration's is compared.
+    `previous` is the bound against which the first iteration's is compared. `log_mass` is the log
+    of what the start's weights added up to, which shifts that first bound.
     """
 
     problem: Problem
@@ -68,13 +84,14 @@ class Textbook:
     tol: float
     max_iter: int
     previous: float
+    log_mass: float
     report: Report
 
     def run(self, start: mf.Mixture) -> Run:
         problem = self.problem
         log_density = start.logpdf(problem.x)
         loglik = log_density.sum() if problem.weights is None else log_density @ problem.weights
-        bounds = [float(loglik / problem.total)]
+        bounds = [float(loglik / problem.total) + self.log_mass]
 
         def stop(iteration: int, model: mf.Mixture, loglik: float) -> bool:
             del bounds[iteration:]  # a start that collapses is repaired, and counted anew

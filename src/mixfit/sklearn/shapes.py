@@ -55,6 +55,14 @@ class Shape(NamedTuple):
         roots = self.pack(list(whiteners.mT))
         return roots @ roots.mT, roots
 
+    def from_roots(self, roots: Array) -> Array:
+        """The matrices whose inverses are U @ U.T, for each U in `roots`."""
+        if self.diagonal:
+            with np.errstate(divide="ignore"):  # a component refuses an infinite variance
+                return roots**-2.0
+        factors = np.linalg.inv(roots)
+        return np.asarray(factors.mT @ factors)
+
     def is_positive_definite(self, packed: Array) -> bool:
         if self.diagonal:
             return bool(packed.min() > 0)

@@ -8,8 +8,11 @@ from sklearn import mixture
 from sklearn.utils import check_random_state
 
 from ..kernels import Array
+from .attributes import checked_array
 from .runs import Problem
 from .shapes import Shape
+
+_ROUNDED_SUM = 1e-6  # how far from 1 a Mixture lets its weights add up
 
 
 class Values(NamedTuple):
@@ -41,19 +44,18 @@ def named_starts(estimator: Any, shape: Shape, problem: Problem) -> Iterator[Val
 
 
 def _given_values(estimator: Any, shape: Shape) -> dict[str, Array]:
-    def checked(name: str, expected: tuple[int, ...]) -> Array:
-        values = np.asarray(getattr(estimator, name), float)
-        if values.shape != expected:
-            raise ValueError(f"{name} must have shape {expected}, not {values.shape}")
-        return values
-
     given = {}
     if estimator.weights_init is not None:
-        given["weights"] = checked("weights_init", (shape.n_components,))
+        weights = checked_array(estimator, "weights_init", (shape.n_components,))
+        if not (weights.min() >= 0 and abs(weights.sum() - 1) <= _ROUNDED_SUM):
+            raise ValueError(f"weights_init must be at least 0 and add up to 1, not {weights}")
+        given["weights"] = weights
     if estimator.means_init is not None:
-        given["means"] = checked("means_init", (shape.n_components, shape.n_features))
+        given["means"] = checked_array(
+            estimator, "means_init", (shape.n_components, shape.n_features)
+        )
     if estimator.precisions_init is not None:
-        precisions = checked("precisions_init", shape.packed)
+        precisions = checked_array(estimator, "precisions_init", shape.packed)
         if not shape.is_positive_definite(precisions):
             raise ValueError("precisions_init must be symmetric and positive definite")
         given["matrices"] = shape.inverse(precisions)[0]
