@@ -1,4 +1,4 @@
-"""Do the intervals cover, and does the test keep its level? Seeded; takes about 15 minutes."""
+"""Do the intervals cover, and does the test keep its level? Seeded; takes about half an hour."""
 
 import sys
 import warnings
@@ -53,6 +53,63 @@ def test(gap, seed):
     return outcome.pvalue <= 0.05, min(outcome.statistic, outcome.replicates.min())
 
 
+POPULATION = mf.Mixture([N(0, 1), N(4, 1)], [0.4, 0.6])
+
+
+def surveyed(kind, truth, n, rng):
+    """A sample of `truth`, and its weights."""
+    if kind == "weights of 0.25 and 4":
+        return truth.sample(n, rng), rng.choice([0.25, 4.0], n)
+    if kind == "log-normal weights":
+        return truth.sample(n, rng), rng.lognormal(0, 0.5, n)
+    if kind == "high values oversampled":
+        x = truth.sample(2 * n, rng)
+        chances = np.where(x > truth.mean(), 0.75, 0.25)
+        drawn = rng.random(2 * n) < chances
+        return x[drawn], 1 / chances[drawn]
+    # Rows of a cluster share a fifth of their normal score, so each is still drawn from the truth.
+    cluster = np.arange(n) // 10
+    scores = rng.normal(0, 0.8**0.5, n) + rng.normal(0, 0.2**0.5, n // 10)[cluster]
+    weights = rng.lognormal(0, 0.5, n // 10)[cluster]
+    return truth.icdf(N(0, 1).cdf(scores)), mf.Survey(weights, cluster, cluster % 5)
+
+
+SURVEYS = [
+    "weights of 0.25 and 4",
+    "log-normal weights",
+    "high values oversampled",
+    "clusters of 10 in 5 strata",
+]
+
+
+def survey_covers(kind, seed):
+    x, weights = surveyed(kind, POPULATION, 1000, np.random.default_rng(seed))
+    intervals = mf.standard_errors(mf.fit(POPULATION, x, weights, threads=1), x, weights).intervals
+    return [
+        intervals[key][0] <= value <= intervals[key][1]
+        for key, value in numbers(POPULATION).items()
+    ]
+
+
+def rejects_one_normal(kind, seed):
+    rng = np.random.default_rng(seed)
+    x, weights = surveyed(kind, N(0, 1), 200, rng) if kind else (rng.normal(size=100), None)
+    return (
+        mf.bootstrap_lrt(N(), mf.Mixture([N()] * 2), x, weights, n_boot=19, rng=rng).pvalue <= 0.05
+    )
+
+
+def surveys(pool):
+    header("Sampling weights", "Coverage of 95% intervals, 2,000 runs", "Level at 5%, 400 runs")
+    for kind in [None, *SURVEYS]:
+        coverage = ""
+        if kind:
+            shares = np.mean(pool.starmap(survey_covers, [(kind, s) for s in range(2000)]), axis=0)
+            coverage = f"{shares.min():.1%} to {shares.max():.1%}"
+        level = np.mean(pool.starmap(rejects_one_normal, [(kind, s) for s in range(400)], 5))
+        row(kind or "none, 100 rows", coverage, f"{level:.1%}")
+
+
 def coverage(pool):
     header("95% intervals, 2,000 runs", "n", "Coverage, worst to best parameter")
     for name, (_, n, _) in COVERAGE.items():
@@ -73,7 +130,7 @@ def level_and_power(pool):
 
 if __name__ == "__main__":
     with Pool() as workers:
-        for part in (coverage, level_and_power):
+        for part in (coverage, level_and_power, surveys):
             if all(word in part.__name__ for word in sys.argv[1:]):
                 part(workers)
                 print()

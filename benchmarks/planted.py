@@ -78,8 +78,6 @@ def hidden(seed):
         (mf.Mixture([mf.Normal(0, 1), mf.Normal(1, 0.01)], [0.995, 0.005]), 100_000),
     ]:
         yield truth, blank(truth), truth.sample(n, seed)
-    yield at_random(seed + 1000)
-    yield at_random(seed + 2000)
     yield in_a_row, blank(in_a_row, [0.4, 0.3, 0.2, 0.1]), in_a_row.sample(20_000, seed)
 
 

@@ -31,7 +31,7 @@ def omissions():
     yield "All moves", [(policy, "patience", lambda *_: 0)]
     yield "Further attempts", [(policy, "in_doubt", lambda *_: False)]
     yield "Larger samples", [(search, "_is_settled", lambda *_: True)]
-    yield "Moves for unlike components", [(moves, "FURTHER_MOVES", [])]
+    yield "Move _swap", [(moves, "SWAPS", [])]
     for move in [*moves.CLEARINGS, *dict.fromkeys(moves.MOVES[len(moves.CLEARINGS) :])]:
         yield f"Move {move.__name__}", [(moves, "MOVES", without(moves.MOVES, move))]
     for view in spaces.VIEWS:
@@ -59,13 +59,14 @@ def measure():
         for p in problems
     ]
     found = [planted.reaches(*problem) for seed in range(6) for problem in planted.hidden(seed)]
+    found += [planted.reaches(*planted.at_random(seed)) for seed in range(1000, 1012)]
     shares = (f"{np.mean(hits):.0%}" for hits in (rugged, reference, found))
     return *shares, f"{np.mean(indices):.3f}"
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    header("Left out", "Rugged", "Reference", "Hidden", "Rand index", "Seconds")
+    header("Left out", "Rugged", "Reference", "Planted", "Rand index", "Seconds")
     for name, changes in omissions():
         if sys.argv[1:] and not any(word in name for word in sys.argv[1:]):
             continue

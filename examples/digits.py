@@ -10,7 +10,7 @@ pixels, digits = load_digits(return_X_y=True)
 inked = pixels >= 8
 
 image = mf.Product([mf.Bernoulli()] * 64)
-model = mf.fit(mf.Mixture([image] * 12), inked, n_starts=4).model
+model = mf.fit(mf.Mixture([image] * 12), inked).model
 
 # The fit never saw the digits. They only name the classes that it found.
 counts = np.zeros((12, 10), int)

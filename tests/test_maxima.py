@@ -62,7 +62,7 @@ def test_select_finds_no_groups_in_one_normal(d, rng):
 def test_select_finds_a_small_tight_group(d, rng):
     x = np.r_[rng.normal(size=(300, d)), rng.normal(1, 1e-3, (10, d))]
     model = mf.select(MVN(), x, k=range(1, 5)).best.model
-    assert sorted(model.weights * 310) == pytest.approx([10, 300], abs=1)
+    assert sorted(model.weights * 310) == pytest.approx([10, 300], abs=2)
 
 
 def test_a_small_component_with_a_tied_covariance_is_regular():

@@ -12,9 +12,9 @@ from .arena import Arena
 from .site import Site, responsibilities
 from .starts import clustered, from_partition
 
-_GROWN = 4  # starts from a fit with a component less
 _ONE_IN = 16  # components of a large mixture is moved at a time
 _SITE_NANOSECONDS = 30  # for each row and component
+_MELTING = (0.03, 0.3)  # the range of powers to which responsibilities are raised
 _UNLIKELY = 50  # rows, among which a seed is picked
 
 # Where a component may go. Each gives every row's share in it, given the others' shares `tau`.
@@ -28,34 +28,15 @@ def _half(site: Site, tau: Array) -> Array:
     return np.asarray(tau[k] * site.space.beyond(site.cuts, k))
 
 
-def _side(site: Site, tau: Array) -> Array:
-    """Those of a component's rows that are nearer to one of them than to another."""
-    own = tau[site.any_component()]
-    one, other = site.space.distances(site.any_rows(own, 2), site.any_view())
-    return np.asarray(own * (one < other))
-
-
-def _core(site: Site, tau: Array) -> Array:
-    """The likelier or the less likely of a component's rows."""
-    own = tau[site.any_component()]
-    likelier = site.log_density > site.log_density[site.any_rows(own, 1)]
-    return np.asarray(own * (likelier if site.rng.random() < 0.5 else ~likelier))
-
-
 def _anywhere(site: Site, tau: Array) -> Array:
     """A neighbourhood."""
-    return site.nearest(site.any_rows(1.0, 1)[0], site.any_view(), site.any_size(0, 1 / len(tau)))
-
-
-def _overlay(site: Site, tau: Array) -> Array:
-    """A share of a wide neighbourhood, for a component that lies within others."""
-    return site.nearest(site.any_rows(1.0, 1)[0], 0, site.any_size(0.2, 1)) / 2
+    return site.nearest(site.any_row(), site.any_view(), site.any_size())
 
 
 def _unexplained(site: Site, tau: Array) -> Array:
     """The neighbourhood of a row that is unlikely."""
     seed = site.pick(site.unlikely[:_UNLIKELY])
-    return site.nearest(seed, site.any_view(), site.any_size(0, 1 / len(tau)))
+    return site.nearest(seed, site.any_view(), site.any_size())
 
 
 def _crowd(site: Site, tau: Array) -> Array:
@@ -64,7 +45,7 @@ def _crowd(site: Site, tau: Array) -> Array:
     return site.nearest(seed, 0, max(size, site.rows_needed + 1))
 
 
-CLEARINGS: list[Clearing] = [_half, _crowd, _anywhere, _side, _unexplained, _core]
+CLEARINGS: list[Clearing] = [_half, _crowd, _anywhere, _unexplained]
 
 # The moves
 
@@ -111,17 +92,8 @@ def _graft(site: Site) -> Array:
 
 def _melt(site: Site) -> Array:
     """Soften the responsibilities, to free rows that a component holds by overfitting them."""
-    tau: Array = (site.tau + 1e-200) ** site.log_uniform(0.03, 0.3)
+    tau: Array = (site.tau + 1e-200) ** np.exp(site.rng.uniform(*np.log(_MELTING)))
     return np.asarray(tau / tau.sum(axis=0))
-
-
-def _shake(site: Site) -> Array:
-    """Deal some rows at random."""
-    tau = site.tau.copy()
-    rows = np.flatnonzero(site.rng.random(tau.shape[1]) < site.log_uniform(0.02, 0.4))
-    tau[:, rows] = 0.0
-    tau[site.rng.integers(len(tau), size=len(rows)), rows] = 1.0
-    return tau
 
 
 def _swap(site: Site) -> Array:
@@ -132,16 +104,15 @@ def _swap(site: Site) -> Array:
 
 
 Move = Callable[[Site], Array]
-MOVES: list[Move] = [*(partial(_relocate, c) for c in CLEARINGS), _graft, _melt, _graft, _shake]
-# These matter only where components differ in family or constraints, or have ends.
-FURTHER_MOVES: list[Move] = [_swap, partial(_relocate, _overlay)] * 2
+MOVES: list[Move] = [*(partial(_relocate, c) for c in CLEARINGS), _graft, _melt, _graft]
+SWAPS: list[Move] = [_swap] * 3  # where components differ in family or constraints
 
 
 def moved(arena: Arena, fit: Stack, donors: Sequence[Stack], turns: range) -> Stack:
     """Starts that are each one move away from a fit. The kinds of move take turns."""
     layout = arena.layout
     places = [(n, m) for n in layout.mixtures if n.n_components > 1 for m in range(len(n.members))]
-    moves = MOVES if layout.interchangeable and not layout.free_ends else FURTHER_MOVES + MOVES
+    moves = MOVES if layout.interchangeable else SWAPS + MOVES
     site_at = cache(partial(Site, arena, fit, donors))
     taus = {
         node: tau[:, :, None].repeat(len(turns), axis=2)
@@ -170,7 +141,7 @@ def borrowed(arena: Arena, fits: Sequence[Stack], n_fresh: int) -> Stack:
             taus.append(responsibilities(arena, fit)[node][:, 0])
             continue
         site = Site(arena, fit, (), node, 0)
-        for clearing in CLEARINGS[: min(_GROWN, n_fresh)]:
+        for clearing in CLEARINGS[:n_fresh]:
             taken = clearing(site, site.tau)
             taus.append(np.vstack([site.tau * (1 - taken), taken]))
 

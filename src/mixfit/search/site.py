@@ -54,24 +54,23 @@ class Site:
 
     def pick(self, ranked: Array) -> int:
         """One of some things, the earlier ones more often."""
-        return int(ranked[self._draw(1 / (2.0 + np.arange(len(ranked))), 1)[0]])
+        return int(ranked[self._draw(1 / (2.0 + np.arange(len(ranked))))])
 
-    def _draw(self, odds: Array, count: int) -> Array:
+    def _draw(self, odds: Array) -> int:
         cumulative = odds.cumsum()
-        targets = self.rng.random(count) * cumulative[-1]
-        return np.asarray(cumulative[:-1].searchsorted(targets, "right"))
+        return int(cumulative[:-1].searchsorted(self.rng.random() * cumulative[-1], "right"))
 
-    def any_rows(self, shares: Array | float, count: int) -> Array:
-        return self._draw(shares * self.weights, count)
-
-    def any_component(self) -> int:
-        return int(self.rng.integers(len(self.tau)))
+    def any_row(self) -> int:
+        return self._draw(self.weights)
 
     def any_view(self) -> int:
         return int(self.rng.integers(len(VIEWS)))
 
-    def log_uniform(self, low: float, high: float) -> float:
-        return float(low * (high / low) ** self.rng.random())
+    def any_size(self) -> int:
+        """For a neighbourhood: from a handful of rows up to a component's fair share."""
+        fair = np.count_nonzero(self.weights > 1e-3 * self._arena.data.unit) / len(self.tau)
+        handful = 2 * self.rows_needed
+        return int(handful * max(fair / handful, 1) ** np.sqrt(self.rng.random()))
 
     # Components
 
@@ -155,12 +154,6 @@ class Site:
         own = distances[self.weights >= 1e-3 * self.weights[seed]]
         last = min(count, len(own)) - 1
         return np.asarray(1.0 * (distances <= np.partition(own, last)[last] * (1 + 1e-9)))
-
-    def any_size(self, least: float, most: float) -> int:
-        """For a neighbourhood, between these shares of the rows, but at least a handful."""
-        n = np.count_nonzero(self.weights > 1e-3 * self._arena.data.unit)
-        fewest = max(least * n, 2 * self.rows_needed)
-        return int(fewest * max(most * n / fewest, 1) ** np.sqrt(self.rng.random()))
 
 
 def _places(values: Array) -> Array:

@@ -32,7 +32,7 @@ _OPTIONAL_NUMBERS = {
 _INIT_PARAMS = ("kmeans", "k-means++", "random", "random_from_data")
 _ROOTS = "precisions_cholesky_"
 _STARTING_DF = 10.0
-_SAME_MAXIMUM = 1e-4  # in the mean log-likelihood
+_SAME_MAXIMUM = 1e-4  # in the mean log-likelihood, and at most 1 in the total
 
 
 @dataclass(repr=False, eq=False)
@@ -87,7 +87,8 @@ class EllipticalMixture(Estimator):
             return best
         # More starts must not do worse than the default's, so its search competes as well.
         searched = self._searched(problem, [best.model, self._blank], MAXITER)
-        if abs(searched.loglik - searched.starts[0].loglik) < _SAME_MAXIMUM * problem.total:
+        gap = abs(searched.loglik - searched.starts[0].loglik) / problem.total
+        if gap < min(_SAME_MAXIMUM, 1 / searched.n_obs):
             return best
         return self._climb(problem, searched.model)
 
