@@ -128,9 +128,11 @@ class FitResult:
     def _search_notes(self) -> Iterator[str]:
         if self._searched:
             tried = len(self.starts)
-            reached = f"{self.optima[0].n_starts} of {tried} start(s) reached this maximum"
-            doubt = f", so a better one may exist: try n_starts={10 * tried}"
-            yield reached + doubt if self.optima[0].n_starts == 1 else reached
+            if (count := self.optima[0].n_starts) > 1:
+                yield f"At least {count} of {tried} starts reached this maximum"
+            else:
+                advice = f"so a better one may exist: try n_starts={10 * tried}"
+                yield f"Only 1 of {tried} start(s) reached this maximum, {advice}"
         if higher := sum(other.loglik > self.loglik for other in self.optima):
             yield f"{higher} higher one(s) were passed over as spurious; see `optima`"
 

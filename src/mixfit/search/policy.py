@@ -32,14 +32,14 @@ class Heat(NamedTuple):
     iterations: int
     extrapolate: bool
     share: float  # of the whole field that goes on
+    horizon: float = 50  # iterations like its last, in which a start must be able to catch up
 
 
 HEATS = (Heat(5, False, 1 / 2), Heat(7, False, 1 / 4), Heat(10, True, 1 / 8), Heat(100, True, 0))
-PATIENT_HEATS = tuple(heat._replace(share=1) for heat in HEATS)
+PATIENT_HEATS = tuple(heat._replace(share=1, horizon=1e100) for heat in HEATS)
 QUICK_HEATS = (Heat(6, False, 0), Heat(100, True, 0))
-FINAL_HEATS = (Heat(2, False, 0.99), Heat(100, True, 1))
+FINAL_HEATS = (Heat(2, False, 1), Heat(100, True, 1))
 RACE_ITERATIONS = 20  # what each start in a race costs, about
-HORIZON = 50  # iterations like its last, in which a start must be able to catch up
 NEAR_STEPS, NEAR_SIZES = 20, 0.03  # within which a start is taken to be heading for a maximum
 
 ITERATION = 5e6  # for one iteration of a whole race, which sets the number of its starts

@@ -72,19 +72,14 @@ def race(
     slack = policy.DECISIVE * arena.data.unit if arena.is_sample or not known else 0.0
     bars = np.full(origins.n_starts, -np.inf)  # the log-likelihood that each has to reach
 
-    def give_up(loglik: Array, gain: Array) -> Array:
-        hopeful: Array = loglik + policy.HORIZON * gain > bars[field]
-        return ~hopeful | arena.meter.out_of_time()
-
     for heat in heats:
-        lap = _lap(arena, stack, heat, give_up)
+        lap = _lap(arena, stack, heat, bars)
         judged, n_iter = judge(lap.at, lap.update), n_iter + lap.iterations
         verdicts = [judged.of(place) for place in range(len(field))]
         merit = merits([*verdicts, *(m.verdict for m in maxima)], arena.data.unit)
         arena.meter.tick(float(judged.loglik[merit[: len(field)].argmax()]))
-        if heat.share < 1:
-            bars[field] = judged.loglik + merit.max() - merit[: len(field)] - slack
-        hopeful = judged.loglik + policy.HORIZON * lap.gain >= bars[field]
+        bars = judged.loglik + merit.max() - merit[: len(field)] - slack
+        hopeful = judged.loglik + heat.horizon * lap.gain >= bars
         last = heat is heats[-1] or arena.meter.out_of_time()
         room, going_on = max(round(heat.share * origins.n_starts), 1), list[int]()
         for place in np.argsort(-merit[: len(field)], kind="stable").tolist():
@@ -92,14 +87,12 @@ def race(
             records[origin] = _record(verdict, n_iter, lap.converged[place])
             if not np.isfinite(verdict.evidence):
                 continue
-            reached = (
-                i for i, m in enumerate(maxima) if heads_for(arena, verdict, gain, m.verdict)
-            )
-            followed = (p for p in going_on if heads_for(arena, verdict, gain, verdicts[p]))
-            if (i := next(reached, None)) is not None:
+            goals = [*(m.verdict for m in maxima), *(verdicts[ahead] for ahead in going_on)]
+            i = next((i for i, g in enumerate(goals) if heads_for(arena, verdict, gain, g)), None)
+            if i is not None and i < len(maxima):
                 maxima[i] = maxima[i]._replace(starts=maxima[i].starts | starts[origin])
-            elif (twin := next(followed, None)) is not None:
-                starts[field[twin]] |= starts[origin]
+            elif i is not None:
+                starts[field[going_on[i - len(maxima)]]] |= starts[origin]
             elif lap.converged[place] or (last and hopeful[place]):
                 own = np.array([place])
                 ends = lap.at.stack.take(own), origins.take(field[own])
@@ -108,12 +101,21 @@ def race(
                 going_on.append(place)
         if last or not going_on:
             break
-        field, stack = field[going_on], lap.update.stack.take(np.array(going_on))
+        field, bars, stack = (
+            field[going_on],
+            bars[going_on],
+            lap.update.stack.take(np.array(going_on)),
+        )
     return ranked(arena, maxima), [records[origin] for origin in range(origins.n_starts)]
 
 
-def _lap(arena: Arena, stack: Stack, heat: Heat, give_up: GiveUp) -> Lap:
+def _lap(arena: Arena, stack: Stack, heat: Heat, bars: Array) -> Lap:
     """A heat. It takes turns with moves of any free ends, more of them the longer it is."""
+
+    def give_up(loglik: Array, gain: Array) -> Array:
+        hopeful: Array = loglik + heat.horizon * gain > bars
+        return ~hopeful | arena.meter.out_of_time()
+
     overhead, taken = arena.layout.overhead + LEAP_NANOSECONDS * heat.extrapolate, 0
     changed = np.zeros(stack.n_starts, bool)
     for _ in range(max(heat.iterations // 5, 1)):

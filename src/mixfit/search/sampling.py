@@ -13,7 +13,7 @@ _LABELLED = 30  # rows of each label, since a few may be all that names a compon
 _TAIL, _MOST_OUTLIERS = 150, 3000  # rows
 
 
-def labelled_rows(data: Data) -> Array:
+def labelled(data: Data) -> Array:
     """The positions of some rows of each label."""
     if not isinstance(data, Rows) or data.form.labels is None:
         return np.zeros(0, int)

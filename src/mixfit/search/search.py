@@ -19,7 +19,7 @@ from .arena import Arena
 from .maxima import Maximum, contenders, ranked
 from .moves import borrowed, moved
 from .race import race
-from .sampling import labelled_rows, outliers, sample
+from .sampling import labelled, outliers, sample
 from .starts import fresh
 
 
@@ -36,53 +36,58 @@ class Findings(NamedTuple):
 
 
 def search(arena: Arena, plan: Plan) -> Findings:
-    """More starts add attempts after the same first ones, so they never give a worse answer."""
+    """More starts add attempts after the default's own, so they never give a worse answer."""
     found = _attempt(arena, plan, Findings(arena, [], []), since=0.0)
-    attempts, cost, by_default = 1, arena.meter.spent, True
-    while found.maxima and plan.thorough and plan.n_starts != 1 and not arena.meter.out_of_time():
-        affordable = arena.meter.spent + cost / 2 < arena.allowance and not found.arena.is_sample
-        _, _, verdict, starts = found.maxima[0]
-        # That starts agree on a collapse does not show that there is no regular maximum.
-        agreeing = (
-            0
-            if verdict.flaw >= Flaw.SCANT and _only_collapses(arena, found.maxima)
-            else len(starts)
-        )
-        in_doubt = policy.in_doubt(agreeing, len(found.maxima), attempts, float(verdict.trust))
-        by_default = by_default and affordable and in_doubt
-        if not by_default and len(found.starts) >= (plan.n_starts or 0):
-            break
-        more = _attempt(arena, Plan(), found, since=0.0 if by_default else arena.meter.spent)
-        maxima = ranked(arena, [*_on_all_rows(found), *_on_all_rows(more)])
-        found, attempts = Findings(arena, maxima, found.starts + more.starts), attempts + 1
+    if not found.maxima or not plan.thorough or plan.n_starts == 1:
+        return found
+    attempts, cost = 1, arena.meter.spent
+    while _in_doubt(found, attempts) and arena.meter.spent + cost / 2 < arena.allowance:
+        found, attempts = _with_another_attempt(arena, found, since=0.0), attempts + 1
+    while len(found.starts) < (plan.n_starts or 0) and not arena.meter.out_of_time():
+        found = _with_another_attempt(arena, found, since=arena.meter.spent)
     return found
+
+
+def _in_doubt(found: Findings, attempts: int) -> bool:
+    arena, (leader, *_), _ = found
+    if arena.is_sample or arena.meter.out_of_time():
+        return False
+    # That starts agree on a collapse does not show that there is no regular maximum.
+    suspect = leader.verdict.flaw >= Flaw.SCANT and _only_collapses(arena, found.maxima)
+    times_found = 0 if suspect else len(leader.starts)
+    return policy.in_doubt(times_found, len(found.maxima), attempts, float(leader.verdict.trust))
+
+
+def _with_another_attempt(arena: Arena, found: Findings, since: float) -> Findings:
+    more = _attempt(arena, Plan(), found, since)
+    maxima = ranked(arena, [*_on_all_rows(found), *_on_all_rows(more)])
+    return Findings(arena, maxima, found.starts + more.starts)
 
 
 def _attempt(whole: Arena, plan: Plan, earlier: Findings, since: float) -> Findings:
     """Its allowance counts from when the meter read `since`."""
     layout, data = whole.layout, whole.data
-    seed, certain = int(whole.rng.integers(2**63)), labelled_rows(data)
-    size = policy.first_sample(layout)
+    size, seed, certain = (
+        policy.first_sample(layout),
+        int(whole.rng.integers(2**63)),
+        labelled(data),
+    )
     arena, maxima, starts = _explore(whole.on(sample(data, size, seed, certain)), plan, earlier)
     climb = max(start.n_iter for start in starts) * arena.nanoseconds
-    limit = since + max(whole.allowance, policy.ALLOWED_CLIMBS * climb)
+    limit = since + max(whole.allowance, policy.ALLOWED_CLIMBS * climb) - climb  # for the finish
     while maxima:
         if plan.thorough and (plan.n_starts != 1 or maxima[0].verdict.flaw):
-            maxima = _improve(arena, maxima, earlier.maxima, limit - climb)
-        if not arena.is_sample or arena.meter.out_of_time():
+            maxima = _improve(arena, maxima, earlier.maxima, limit)
+        if not arena.is_sample or size > policy.LARGEST_SAMPLE or arena.meter.out_of_time():
             break
         missed = np.setdiff1d(outliers(whole.engine, maxima[0].stack.loosened()), certain)
         certain, size = np.union1d(certain, missed), size * policy.GROWTH
-        if not len(missed) and _is_settled(arena, maxima):
+        if not len(missed) and (size > policy.LARGEST_SAMPLE or _is_settled(arena, maxima)):
             break
-        if size > policy.LARGEST_SAMPLE * (policy.GROWTH if len(missed) else 1):
-            break
-        before, arena = (
-            arena,
-            arena.on(sample(data, min(size, policy.LARGEST_SAMPLE), seed, certain)),
-        )
-        maxima = carried(arena, contenders(before, maxima))
-        maxima = maxima or _explore(arena, plan, earlier).maxima  # if the new rows were impossible
+        leaders = contenders(arena, maxima)
+        arena = arena.on(sample(data, min(size, policy.LARGEST_SAMPLE), seed, certain))
+        # None arrives if it finds the new rows impossible.
+        maxima = carried(arena, leaders) or _explore(arena, plan, earlier).maxima
     if arena.is_sample and layout.free_ends and maxima:
         arena, maxima = whole, carried(whole, maxima[:1])
     return Findings(arena, maxima, starts)
