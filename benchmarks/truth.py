@@ -24,6 +24,7 @@ def known_mixtures():
         indices = []
         for seed in range(40):
             truth, blank, x, new_x, new_labels = known_truth.problem(cell, seed)
+            x, new_x = x.reshape(-1, cell.d), new_x.reshape(-1, cell.d)
             models = [mf.fit(blank, x).model, mf.fit(truth, x).model]
             if cell.family in ("normal", "t"):
                 models.append(GaussianMixture(cell.k, random_state=0).fit(x))

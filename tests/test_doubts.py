@@ -48,12 +48,19 @@ def test_a_density_that_masses_leave_no_row_to(rng):
 
 @pytest.mark.parametrize("edge", [0, 1])
 def test_rows_on_the_open_edge_of_a_support(edge, rng):
-    p = np.r_[rng.random(700), rng.beta(0.3, 8, 300), np.full(12, edge)]
+    p = np.r_[rng.random(700), rng.beta(0.3, 8, 300), np.zeros(12)]
+    p = np.where(p > 0, np.minimum(1 - p, 1 - 1e-12), 1.0) if edge else p
     components = [mf.Uniform(0, 1, fixed=["low", "high"]), mf.Beta()]
     with pytest.warns(mf.DoubtfulFitWarning, match=rf"12 row.* exactly {edge},.*Dirac\({edge}\)"):
         mf.fit(mf.Mixture(components), p)
     mended = mf.fit(mf.Mixture([*components, mf.Dirac(edge)]), p).model
     assert mended.weights[2] == pytest.approx(12 / 1012)
+
+
+def test_rows_on_an_edge_that_its_component_is_far_from(rng):
+    x = np.r_[rng.normal(size=300), rng.gamma(40, 0.25, 300)].round(1)
+    assert (x == 0).any()
+    assert_allclose(mf.fit(mf.Mixture([mf.Gamma(), mf.Normal()]), x).model.weights, 0.5, atol=0.01)
 
 
 def test_a_best_k_that_is_the_largest_tried(rng):
@@ -80,7 +87,7 @@ class Overshooting(OwnNormal):
 @pytest.mark.parametrize("maxiter", [5, 100])
 def test_an_m_step_that_lowers_the_likelihood_leaves_the_best_iterate(method, maxiter, rng):
     x = rng.normal(size=100)
-    with pytest.warns(mf.ConvergenceWarning):
+    with pytest.warns(mf.ConvergenceWarning, match="decreased"):
         result = mf.fit(Overshooting(3, 1), x, method=method, maxiter=maxiter)
     assert result.model.mu == 0
     assert result.loglik == result.history.max() == pytest.approx(result.model.logpdf(x).sum())

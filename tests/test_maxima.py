@@ -12,6 +12,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.metrics import adjusted_rand_score
 
 import mixfit as mf
+from mixfit.sklearn import GaussianMixture
 
 N, MVN, U = mf.Normal, mf.MultivariateNormal, mf.Uniform
 
@@ -92,6 +93,30 @@ def test_a_column_of_mostly_zeros_is_no_normal(rest, rng):
     with pytest.warns(mf.DegenerateFitWarning):
         selection = mf.select(N(), np.r_[np.zeros(900), rest(rng)], k=range(1, 5))
     assert sorted(selection.best.model.weights) == pytest.approx([0.1, 0.9], abs=0.01)
+
+
+@pytest.mark.parametrize("limit", [-0.84, 0.0])
+@pytest.mark.parametrize("reg_covar", [None, 1e-6])
+def test_a_detectors_limit_in_another_column_does_not_outweigh_real_groups(limit, reg_covar, rng):
+    x, truth = blobs(rng, [[0, 0], [4, 4]], 300)
+    x = np.c_[x, np.maximum(rng.normal(size=600), limit)]
+    assert agreement(GaussianMixture(2, reg_covar=reg_covar).fit_predict(x), truth) > 0.98
+
+
+@pytest.mark.parametrize("digits", [2, 3])
+def test_values_rounded_to_some_digits_are_one_normal(digits, rng):
+    x = [float(f"{value:.{digits}g}") for value in rng.normal(100, 20, 500)]
+    assert len(mf.select(N(), x).best.model.weights) == 1
+
+
+def test_the_remedy_for_ties_keeps_the_family(rng):
+    x = blobs(rng, [[0] * 4, [8] * 4], 200)[0].round(2)
+    x[:200, 1] = 0
+    remedy = r"mf.Product\(\[mf.StudentT\(\), mf.Dirac\(0\), mf.MultivariateT\(dim=2\)\]\)"
+    with pytest.warns(mf.DegenerateFitWarning, match=remedy):
+        mf.fit(mf.Mixture([mf.MultivariateT()] * 2), x)
+    with pytest.warns(mf.DegenerateFitWarning, match=r"factor for column 1 mf.Dirac\(0\)"):
+        mf.fit(mf.Mixture([mf.Product([N()] * 4)] * 2), x)
 
 
 def test_a_selection_says_what_was_rough_and_what_was_ruled_out(rng):

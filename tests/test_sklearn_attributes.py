@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
@@ -225,3 +226,21 @@ def test_a_missing_attribute_is_named():
     ours.weights_ = [1]
     with pytest.raises(NotFittedError, match="no means_"):
         ours.predict(FAITHFUL)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pa.RecordBatch.from_pandas,
+        lambda frame: frame.set_axis(pd.MultiIndex.from_product([["x"], frame.columns]), axis=1),
+    ],
+    ids=["record batch", "two levels"],
+)
+@pytest.mark.parametrize(
+    "estimator", [GaussianMixture(2), MixtureEstimator(mf.Mixture([mf.MultivariateNormal()] * 2))]
+)
+def test_tables_with_names_are_never_read_by_position(estimator, convert):
+    frame = pd.DataFrame(mf.datasets.faithful().x, columns=["eruptions", "waiting"])
+    assert estimator.fit(convert(frame)).score(convert(frame)) == pytest.approx(-4.155, abs=1e-3)
+    with pytest.raises(ValueError, match="same order"):
+        estimator.score(convert(frame[["waiting", "eruptions"]]))

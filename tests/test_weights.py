@@ -114,7 +114,32 @@ def test_errors_are_those_of_the_design(clustered, stratified, rng):
     if clustered:
         reach = stats.t.ppf(0.975, 40 - len(set(strata))) * expected
         assert np.ptp(errors.intervals["mu"]) == pytest.approx(2 * reach, rel=1e-3)
-        assert result.n_obs < mf.fit(N(), x, weights).n_obs * 0.7
+        assert result.bic > mf.fit(N(), x, weights).bic + 2
+        assert "design effect" in result.summary()
+
+
+def test_clusters_count_only_against_the_parameters_that_they_blur(rng):
+    cluster = np.arange(3000) // 100
+    x = np.c_[blobs(rng, [0, 4, 8], 1000)[0][rng.permutation(3000)], rng.normal(size=3000)]
+    x[:, 1] += rng.normal(size=30)[cluster]
+    selection = mf.select(MVN(), x, mf.Survey(np.ones(3000), cluster), k=range(1, 7))
+    assert len(selection.best.model.weights) == 3
+
+
+def test_the_design_effect_does_not_depend_on_the_names_of_levels(rng):
+    codes = (np.arange(600) // 20 + (rng.random(600) < 0.3)) % 3
+    design = mf.Survey(np.ones(600), np.arange(600) // 20)
+    one, other = (
+        mf.fit(mf.Categorical(), np.array(list(n))[codes], design) for n in ("abc", "ZxY")
+    )
+    assert one.bic == pytest.approx(other.bic)
+    assert one.bic > mf.fit(mf.Categorical(), codes).bic + 20
+
+
+def test_counts_stay_counts_through_rounding():
+    counts = np.arange(1.0, 201) / 7 * 7 * 0.1 * 10
+    assert (counts != counts.round()).any()
+    assert mf.fit(PAIR, X, counts).n_obs == pytest.approx(20_100)
 
 
 def test_the_likelihood_ratio_test_counts_effective_rows(rng):

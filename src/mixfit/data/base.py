@@ -48,14 +48,9 @@ class Data:
         return self
 
     @property
-    def design_effect(self) -> float:
-        """How many observations in clusters say as much as one independent one."""
-        return 1.0
-
-    @property
     def n_obs(self) -> float:
         """The number of observations; with sampling weights, the effective number."""
-        return self.total / self.unit / self.design_effect
+        return self.total / self.unit
 
     def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:
         """Something computed from the rows, once for all the fits to them."""

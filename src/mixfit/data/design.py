@@ -56,25 +56,13 @@ class Design(NamedTuple):
             factors[:, end - size : end] = drawn * (size / (size - 1))
         return factors[:, self.draws]
 
-    def effect(self, x: Array, weights: Array, rows: Array) -> float:
-        """How many times the clusters multiply the variance of a mean of `(d, rows)` data."""
-        seen, ratios = ~np.isnan(x), [1.0]
-        for column, own in zip(np.nan_to_num(x), seen * (weights / weights.max()), strict=True):
-            terms = own * (column - np.average(column, weights=own))
-            totals = np.bincount(self.draws[rows], terms, len(self.strata))
-            if (independent := np.square(terms).sum()) > 0:
-                ratios.append(np.square(self.deviations(totals[:, None])).sum() / independent)
-        return max(float(np.mean(ratios[1:] or ratios)), 1.0)
-
 
 def _numbered(values: ArrayLike, n_rows: int, name: str) -> tuple[Array, Array]:
     """The distinct names, and each row's number among them."""
     cells = np.asarray(values)
     if cells.shape != (n_rows,):
         raise ValueError(f"{name} must have shape ({n_rows},), one a row, not {cells.shape}")
-    if cells.dtype.kind in "fO":
-        texts = cells.astype(str)
-        for row in np.flatnonzero(np.isin(texts, ["nan", "None", "<NA>"]))[:1]:
+    for row, cell in enumerate(cells.tolist() if cells.dtype.kind in "fOmM" else ()):
+        if cell is None or str(cell == cell) != "True":  # NaN, NaT and NA do not equal themselves
             raise ValueError(f"{name} is missing in row {row}")
-        cells = texts if cells.dtype.kind == "O" else cells
-    return np.unique(cells, return_inverse=True)
+    return np.unique(cells.astype(str) if cells.dtype.kind == "O" else cells, return_inverse=True)

@@ -27,6 +27,7 @@ class Resolution:
         self._gaps = np.where(self._is_gap, gaps, np.inf)
         self._least_gap = self._gaps.min(axis=1, initial=np.inf)
         self.constant = self._least_gap == np.inf
+        self.has_ties: Array = ~self._is_gap.all(axis=1)
         finest = np.where(self.constant, 1e-150, 1e-4 * self._least_gap)
         self.tie: Array = finest + _ROUNDING / 2 * size.min(axis=1)
         """A spread this small can only come from tied values."""
@@ -38,12 +39,24 @@ class Resolution:
 
     @cached_property
     def usual_step(self) -> Array:
-        """The median gap: the stretch that a tied value stands for."""
+        """The median gap."""
         if self.constant.all():
             return self._nominal
         middles = self._is_gap.sum(axis=1, keepdims=True) // 2
         medians = np.take_along_axis(np.sort(self._gaps), middles, axis=1)[:, 0]
         return np.where(self.constant, self._nominal, medians)
+
+    def step_at(self, points: Array) -> Array:
+        """For `(M, d)` points, the mean gap beside the value that is nearest to each."""
+        steps = np.zeros(points.shape)
+        for column in np.flatnonzero(~self.constant).tolist():
+            values = self._distinct(column)
+            nearest = (values[:-1] + np.diff(values) / 2).searchsorted(points[:, column])
+            steps[:, column] = np.gradient(values)[nearest]
+        return steps
+
+    def _distinct(self, column: int) -> Array:
+        return np.asarray(self._sorted[column][np.r_[True, self._is_gap[column]]])
 
     @property
     def _nominal(self) -> Array:
@@ -58,8 +71,8 @@ class Resolution:
     def fine(self) -> Array:
         """A spread well below that of any cluster with 1% of the distinct values."""
         fine = self._nominal
-        for column in np.flatnonzero(~self.constant):
-            values = self._sorted[column][np.r_[True, self._is_gap[column]]]
+        for column in np.flatnonzero(~self.constant).tolist():
+            values = self._distinct(column)
             reach = max(len(values) // 100, min(len(values) // 10, 4), 1)
             fine[column] = (values[reach:] - values[:-reach]).min() / 20
         return np.maximum(fine, self.tie)

@@ -150,13 +150,6 @@ class Rows(Data):
         return np.array(values.T, float, order="C")
 
     @cached_property
-    def design_effect(self) -> float:
-        if (design := self.form.design) is None or not design.clustered:
-            return 1.0
-        rows = self.indices(np.arange(self.n))
-        return design.effect(self.values(range(self.d)), self.row_weights(), rows)
-
-    @cached_property
     def design(self) -> Design:
         """Of sampling weights. Unless one was given, the rows in use were drawn one by one."""
         if self.form.design is not None:

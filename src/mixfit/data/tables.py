@@ -4,13 +4,15 @@ so models and data agree on it without sharing a code book."""
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from ..kernels import Array
 from .arrays import as_numbers
 from .libraries import is_record_batch
+
+Frame = TypeVar("Frame")
 
 FIRST_CODE = 2**52
 Level = str | float
@@ -65,6 +67,17 @@ def as_frame(x: Any) -> Any:
     if isinstance(frame, narwhals.Series):
         return frame.to_frame()
     return frame if isinstance(frame, narwhals.DataFrame) else None
+
+
+def plainly_named(x: Frame) -> Frame:
+    """A record batch as a table, and labels of two levels as text, for libraries that see no names
+    in either."""
+    if is_record_batch(x):
+        return cast(Frame, as_frame(x).to_native())
+    labels = getattr(x, "columns", None)
+    if getattr(labels, "nlevels", 1) > 1:
+        return cast(Frame, x.set_axis([*map(str, labels)], axis=1))  # type: ignore[attr-defined,arg-type]
+    return x
 
 
 def read_table(x: Any, wanted: tuple[str, ...] | None, width: int | None = None) -> Table:

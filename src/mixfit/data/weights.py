@@ -35,6 +35,10 @@ class Survey:
     cluster: ArrayLike | None = None
     strata: ArrayLike | None = None
 
+    def __post_init__(self) -> None:
+        if self.weights is None:
+            raise TypeError("a Survey needs weights; if they are equal, pass np.ones(len(x))")
+
     @property
     def has_design(self) -> bool:
         return self.cluster is not None or self.strata is not None
@@ -47,6 +51,7 @@ class Weighing(NamedTuple):
     """One observation weighs as much as its row, held between `least` and `most`.
 
     A row of frequency 5 is five observations of weight 1. With a sampling weight of 5 it is one.
+    The search's own samples lie between the two.
     """
 
     least: float
@@ -83,4 +88,5 @@ def declared(sample_weight: SampleWeight) -> Weighing | None:
 
 def by_value(weights: Array) -> Weighing:
     """Whole numbers are frequencies. Anything else is sampling weights."""
-    return FREQUENCIES if np.array_equal(weights, np.floor(weights)) else SAMPLING
+    whole = np.abs(weights - np.round(weights)) <= 1e-14 * weights  # but for a few roundings
+    return FREQUENCIES if whole.all() else SAMPLING

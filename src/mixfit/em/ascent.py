@@ -50,7 +50,12 @@ class Ascent:
     @property
     def best(self) -> Pass:
         """What the run would return now."""
-        return self._highest if self._highest and self._has_fallen() else self.current
+        return self._highest if self._highest and self.went_astray else self.current
+
+    @property
+    def went_astray(self) -> bool:
+        """Whether a user's M-step has left it below its highest point."""
+        return self._highest is not None and self._has_fallen()
 
     def advance(self, last: bool) -> None:
         if self._keeps_highest and self._logliks[-1] >= max(self._comparable(), default=np.inf):

@@ -39,7 +39,8 @@ def climb(ascent: Ascent, maxiter: int, observe: Observer, deadline: float) -> R
             return Run(ascent.best, history, reason)
         if time.monotonic() > deadline:
             return Run(ascent.best, history, StopReason.MAX_TIME)
-    return Run(ascent.best, history, StopReason.MAXITER)
+    reason = StopReason.DECREASED if ascent.went_astray else StopReason.MAXITER
+    return Run(ascent.best, history, reason)
 
 
 def _checked_loglik(current: Pass) -> float:

@@ -1,6 +1,7 @@
 """What has collapsed in a fit, why, and what would help."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..data import Block
 from ..em.collapse import Collapse, collapses
 from ..em.engine import Pass
 from ..kernels import Array, to_host
+from ..stacks.slot import Slot
 
 _MOST_LISTED = 5
 
@@ -38,7 +40,14 @@ def _cause(collapse: Collapse, at: Pass) -> str:
     tied = f"its rows are tied, with identical values in column {names}"
     if not slot.owns_spread[member] or slot.constraints.covariance not in ("VVV", "VVI"):
         return f"{tied}. Fit fewer components"
-    return f"{tied}. Replace it by {_with_masses(_typical_row(collapse, at), columns)}"
+    masses = {
+        j: _dirac(value) for j, value in enumerate(_typical_row(collapse, at)) if j in columns
+    }
+    if data.d > 1 and not slot.family._multivariate:
+        return (
+            f"{tied}. Make the factor for column {data.form.name(columns[0])} {masses[columns[0]]}"
+        )
+    return f"{tied}. Replace it by {_with_masses(slot, masses)}"
 
 
 def _typical_row(collapse: Collapse, at: Pass) -> Array:
@@ -55,15 +64,19 @@ def _typical_row(collapse: Collapse, at: Pass) -> Array:
     return np.asarray(max(at.engine.map(likeliest, at.stack), key=lambda pair: pair[0])[1])
 
 
-def _with_masses(row: Array, columns: list[int]) -> str:
-    """The code for a component that has a row's values in some columns."""
-    masses = {j: f"mf.Dirac({float(row[j])!r})".replace(".0)", ")") for j in columns}
-    if len(row) == 1:
-        return masses[0]
-    if len(row) <= _MOST_LISTED:
-        return f"mf.Product([{', '.join(masses.get(j, 'mf.Normal()') for j in range(len(row)))}])"
-    pairs = ", ".join(f"{j}: {mass}" for j, mass in masses.items())
-    return f"mf.Product([{{{pairs}}}.get(j, mf.Normal()) for j in range({len(row)})])"
+def _dirac(value: float) -> str:
+    return f"mf.Dirac({repr(float(value)).removesuffix('.0')})"
+
+
+def _with_masses(slot: Slot, masses: dict[int, str]) -> str:
+    """The code for a like component, but with masses in some columns."""
+    single = "mf.StudentT()" if slot.family._heavy_tailed else "mf.Normal()"
+    factors: list[str] = []
+    for tied, run in groupby(slot.columns, masses.__contains__):
+        columns = list(run)
+        joint = f"mf.{slot.family._name}(dim={len(columns)})" if len(columns) > 1 else single
+        factors += [masses[j] for j in columns] if tied else [joint]
+    return factors[0] if len(factors) == 1 else f"mf.Product([{', '.join(factors)}])"
 
 
 def listed(items: Iterable[str]) -> str:

@@ -8,8 +8,10 @@ import numpy as np
 
 from ..data import Block, Data, Rows
 from ..em.engine import Pass
-from ..kernels import to_host
+from ..kernels import Array, to_host
 from ..stacks.slot import Slot
+
+_REAL_SHARE = 0.1
 
 
 def doubts(at: Pass) -> list[str]:
@@ -70,20 +72,35 @@ def _rows_on_edges(at: Pass) -> Iterator[str]:
             rivals = [s for s in components if s.rank and edge not in s.family._edges]
             for rival in rivals:
                 columns = tuple(sorted(set(slot.columns) & set(rival.columns)))
-                if columns and (rows := _taken_at(at, rival, columns, edge)) >= 0.5:
+                rows = _rows_with(data, columns, edge)
+                if rows is not None and _misplaced(at, slot, rival, rows, columns, edge):
                     yield (
-                        f"{rows:.0f} row(s) are exactly {edge:g}, just outside the support of "
-                        f"{slot.describe(0)}, so they all went to {rival.describe(0)}. If they "
-                        f"were rounded, move them inside; if not, add mf.Dirac({edge:g})"
+                        f"{rows.total / data.unit:.0f} row(s) are exactly {edge:g}, just outside "
+                        f"the support of {slot.describe(0)}, so they went to {rival.describe(0)}. "
+                        f"If they were rounded, move them inside; if not, add mf.Dirac({edge:g})"
                     )
 
 
-def _taken_at(at: Pass, slot: Slot, columns: tuple[int, ...], value: float) -> float:
-    """How many of a slot's observations have some value in one of these columns."""
+def _rows_with(data: Data, columns: tuple[int, ...], value: float) -> Rows | None:
+    """Those that have a value in one of some columns."""
 
-    def taken(block: Block) -> float:
-        if not (there := (block.columns(columns) == value).any(axis=0)).any():
-            return 0.0
-        return float(to_host(at.visit(block).weights[slot.index] * there).sum())
+    def places(block: Block) -> Array:
+        return np.flatnonzero(to_host((block.columns(columns) == value).any(axis=0))[: block.n])
 
-    return float(at.engine.data.map(taken, at.stack.layout.width, 1)) / at.engine.data.unit
+    found = columns and data.scan(lambda block: len(places(block)))
+    return data.pick(places)[0] if found else None
+
+
+def _misplaced(
+    at: Pass, slot: Slot, rival: Slot, rows: Rows, columns: tuple[int, ...], edge: float
+) -> bool:
+    """Whether a density takes rows on an edge, of which a slot would have a share just inside."""
+
+    def share(x: Array, of: Slot) -> float:
+        block = Rows(x, rows.form, weights=rows.weights).whole
+        return float(at.stack.expect(block, block.weights, None)[2].weights[of.index].sum())
+
+    inside, step = rows.x.astype(float), at.engine.data.resolution(columns).finest_step / 2
+    cells = inside[:, columns]
+    inside[:, columns] = np.where(cells == edge, edge + (-step if edge else step), cells)
+    return min(share(rows.x, rival), share(inside, slot)) > _REAL_SHARE * rows.total

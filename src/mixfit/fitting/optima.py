@@ -61,7 +61,7 @@ def optima(solution: Solution, model: Distribution) -> tuple[Optimum, ...]:
 
 def objection(verdict: Verdict) -> str:
     """Why a higher likelihood does not count."""
-    if verdict.flaw == Flaw.TIES or (not verdict.flaw and verdict.credit < verdict.loglik - 1):
-        return "it gains by a component that is narrower than the steps between the data's values"
+    if verdict.flaw == Flaw.TIES or (not verdict.flaw and verdict.credit < verdict.loglik):
+        return "it gains by a component that sits on tied or rounded values"
     rows = f"its smallest component rests on {verdict.least_rows:.0f} row(s)"
     return f"overfitting explains its gain: {rows}"

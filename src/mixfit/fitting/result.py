@@ -21,6 +21,7 @@ from ..kernels import Array
 from ..stacks.stack import Layout
 from .diagnosis import diagnose
 from .optima import Optimum, model_at, optima
+from .scores import design_effect
 from .solver import Solution
 
 _UNFINISHED = {
@@ -69,6 +70,7 @@ class FitResult:
     optima: tuple[Optimum, ...] = ()
     _excess: float = 0.0  # what `loglik` owes to a collapse, which criteria do not count
     _unit: float = 1.0  # the weight of one of the `n_obs` observations
+    _design_effect: float = 1.0  # how many times criteria count each parameter
     _weights: str = ""  # how they were read
     _searched: bool = False  # whether it had several maxima to choose from
 
@@ -85,18 +87,22 @@ class FitResult:
         return adopt(self.model).n_parameters
 
     @property
+    def _effective_parameters(self) -> float:
+        return self.n_parameters * self._design_effect
+
+    @property
     def _deviance(self) -> float:
         return -2 * (self.loglik - self._excess) / self._unit
 
     @property
     def aic(self) -> float:
         """-2 loglik + 2 p. Lower is better."""
-        return self._deviance + 2 * self.n_parameters
+        return self._deviance + 2 * self._effective_parameters
 
     @property
     def bic(self) -> float:
         """-2 loglik + p ln n. Lower is better."""
-        return self._deviance + self.n_parameters * math.log(self.n_obs)
+        return self._deviance + self._effective_parameters * math.log(self.n_obs)
 
     @property
     def icl(self) -> float:
@@ -123,15 +129,16 @@ class FitResult:
             shared = f"; shared {', '.join(self.model.shared)}" * bool(self.model.shared)
             covariance = f"; covariance {self.model.covariance}" * bool(self.model.covariance)
             text = f"Mixture of {len(self.model.weights)}{covariance}{shared}\n{text}"
-        return "\n".join(filter(None, [text, self._weights, *self._search_notes()]))
+        effect = f"; design effect {self._design_effect:.2f}" if self._design_effect > 1 else ""
+        return "\n".join(filter(None, [text, self._weights + effect, *self._search_notes()]))
 
     def _search_notes(self) -> Iterator[str]:
-        if self._searched:
+        if self._searched and self.converged:
             tried = len(self.starts)
             if (count := self.optima[0].n_starts) > 1:
                 yield f"At least {count} of {tried} starts reached this maximum"
             else:
-                advice = f"so a better one may exist: try n_starts={10 * tried}"
+                advice = f"so a better one may exist: try n_starts={max(10 * tried, 100)}"
                 yield f"Only 1 of {tried} start(s) reached this maximum, {advice}"
         if higher := sum(other.loglik > self.loglik for other in self.optima):
             yield f"{higher} higher one(s) were passed over as spurious; see `optima`"
@@ -167,8 +174,9 @@ def report(solution: Solution) -> tuple[FitResult, list[str]]:
         data.form.labels,
         data.form.window,
         optima(solution, model),
-        run.loglik - float(outcome.verdict.credit) if causes else 0.0,
-        data.unit * data.design_effect,
+        run.loglik - float(outcome.verdict.across_models.credit) if causes else 0.0,
+        data.unit,
+        design_effect(run.best),
         weights_as_read(data),
         solution.findings is not None and solution.findings.arena.layout.n_components > 1,
     )
@@ -184,7 +192,8 @@ def weights_as_read(data: Data) -> str:
         parts.append(f"{len(form.design.strata):,} clusters")
     if form.design and len(form.design.sizes) > 1:
         parts.append(f"{len(form.design.sizes):,} strata")
-    return f"Weights were read as sampling weights, of {' in '.join(parts)}"
+    otherwise = "" if form.design else " (for frequencies, pass mf.Counts)"
+    return f"Weights were read as sampling weights, of {' in '.join(parts)}{otherwise}"
 
 
 def warn_about(result: FitResult, causes: list[str], doubts: list[str]) -> None:

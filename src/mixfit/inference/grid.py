@@ -71,7 +71,9 @@ class Grid:
             return
         result, causes = report(solution)
         at = solution.outcome.run.best
-        self.fits[cell] = Fitted(result, at.stack, solution.outcome.verdict, causes, doubts(at))
+        self.fits[cell] = Fitted(
+            result, at.stack, solution.outcome.verdict.across_models, causes, doubts(at)
+        )
 
     def _neighbours(self, cell: Cell) -> list[Stack]:
         """Its own fit, the best with this K inside it and outside it, and its own with fewer."""
@@ -120,4 +122,5 @@ class Grid:
         """Models that a better search might make win: the best few, and the winner's next."""
         winner, own = self.winner(), [cell for cell in self.fits if self.source(cell) == cell]
         larger = [c for c in self.fits if c.code == winner.code and c.k > winner.k]
-        return [winner, *larger[:1], *sorted(own, key=self.score)[:_CONTENDERS]]
+        rivals = [*larger[:1], *sorted(own, key=self.score)[:_CONTENDERS]]
+        return [winner, *(cell for cell in rivals if not self.fits[cell].causes)]

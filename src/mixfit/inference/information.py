@@ -13,11 +13,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import qr
 
-from ..data import Block
 from ..em.engine import Engine
+from ..fitting.scores import score_variances
+from ..fitting.tangent import Tangent
 from ..kernels import Array
 from ..stacks.stack import Stack
-from .tangent import Tangent
 
 _STEP = 0.02  # in standard errors
 _KINKED_STEP = 3.0  # wide enough to average over the corners that single rows make
@@ -66,7 +66,7 @@ class Information:
         undetermined /= lengths
         undetermined /= np.linalg.norm(undetermined, axis=1, keepdims=True)
         if sandwich and len(steps):
-            values, axes = np.linalg.eigh(self._variance_of_score(steps))
+            values, axes = np.linalg.eigh(score_variances(self._engine, tangent, steps).by_design)
             root = root @ root.T @ axes * np.sqrt(np.maximum(values, 0.0))
         return (steps / lengths).T @ root, undetermined.T
 
@@ -165,34 +165,6 @@ class Information:
             raise ValueError(
                 "this fit is not at a maximum of the likelihood; refit it by the default method"
             )
-
-    def _variance_of_score(self, steps: Array) -> Array:
-        """Over repeated samples: of independent observations, or of a survey's draws."""
-        data, stack = self._engine.data, self._tangent.at(np.r_[steps, -steps])
-        log_recorded = self._engine.log_recorded(stack)[:, None]
-
-        def scores(block: Block) -> Array:
-            ahead, behind = np.split(stack.evaluate(block)[0] - log_recorded, 2)
-            return np.asarray((ahead - behind) / 2)
-
-        def outer(block: Block) -> Array:
-            own = scores(block)
-            return np.asarray(
-                own * (block.weights * data.form.weighing.units(block.weights)) @ own.T
-            )
-
-        if (design := data.form.design) is None:
-            correction = 1.0 if data.form.weighing.even else data.n / max(data.n - 1, 1)
-            return np.asarray(self._engine.map(outer, stack) * correction)
-        totals = np.zeros((len(design.strata), len(steps)))
-
-        def add_up(block: Block) -> None:
-            weighted = (scores(block) * block.weights)[:, : block.n]
-            np.add.at(totals, design.draws[block.rows], weighted.T)
-
-        data.map(add_up, stack.layout.width * stack.n_starts, threads=1)
-        deviations = design.deviations(totals)
-        return np.asarray(deviations.T @ deviations)
 
 
 def _spectrum(information: Array) -> tuple[Array, Array, Array]:

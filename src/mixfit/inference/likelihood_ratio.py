@@ -75,7 +75,11 @@ def bootstrap_lrt(
     # The data and the replicates get the same search, or the better-served statistic would win.
     settings = replace(settings, atol=0.1)
     larger = _fit(alternative, data, settings, fitted)
-    statistic = _statistic(fitted.outcome, larger.outcome)
+    results = null_result, report(larger)[0]
+    # Replicates have no clusters, so their effect on the added parameters is divided out.
+    added = results[1]._effective_parameters - results[0]._effective_parameters
+    effect = max(added / (alternative.n_parameters - null.n_parameters), 1.0)
+    statistic = _statistic(fitted.outcome, larger.outcome) / effect
     simulate = _simulator(fitted.outcome.run.best.stack.model(), data, generator)
     weights = None if data.form.weighing.even else Survey(data.row_weights())
 
@@ -91,7 +95,7 @@ def bootstrap_lrt(
             replicates[position] = replicate()
             progress.tick(str)
     pvalue = (1 + np.count_nonzero(replicates >= statistic)) / (1 + count)
-    return LikelihoodRatioTest(statistic, float(pvalue), replicates, null_result, report(larger)[0])
+    return LikelihoodRatioTest(statistic, float(pvalue), replicates, *results)
 
 
 def _fit(model: Distribution, data: Rows, settings: Settings, near: Solution | None) -> Solution:
@@ -107,9 +111,12 @@ def _fit(model: Distribution, data: Rows, settings: Settings, near: Solution | N
 
 def _statistic(null: Outcome, alternative: Outcome) -> float:
     """The null is one of the alternative's fits, and a collapse earns nothing by itself."""
-    loglik = float(alternative.verdict.credit) if alternative.flaw else alternative.run.loglik
-    data = null.run.best.engine.data
-    gain = (loglik - null.run.loglik) / data.unit / data.design_effect
+    loglik = (
+        float(alternative.verdict.across_models.credit)
+        if alternative.flaw
+        else alternative.run.loglik
+    )
+    gain = (loglik - null.run.loglik) / null.run.best.engine.data.unit
     return 2 * gain if gain > 1e-4 else 0.0
 
 

@@ -17,13 +17,13 @@ from ..distributions.tabulation import as_html, as_text
 from ..em.engine import Engine, Pass
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, weights_as_read
+from ..fitting.tangent import Tangent
 from ..kernels import Array
 from ..numerics import numerics
 from ..stacks.parameters import Between, Parameter, Real
 from ..stacks.stack import Layout
 from .information import Information, RoundingError
 from .resampling import replicates
-from .tangent import Tangent
 
 _FEW_PARAMETERS = 200  # whose information costs no more than a bootstrap
 _METHODS = ("information", "sandwich", "bootstrap")
@@ -196,7 +196,9 @@ def _checked(
     if not math.isclose(fit.loglik[0], result.loglik, rel_tol=1e-7, abs_tol=1e-7 * data.total):
         raise ValueError("x and sample_weight are not the data that this result was fitted to")
     if result._weights and data.form.weighted and weights_as_read(data) != result._weights:
-        raise ValueError(f"pass sample_weight as you did to fit. There: {result._weights.lower()}")
+        raise ValueError(
+            f"pass sample_weight as you did to fit, whose summary says: {result._weights}"
+        )
     return engine, fit
 
 

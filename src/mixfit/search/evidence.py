@@ -15,15 +15,14 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from .. import kernels
-from ..data import Block, Data
-from ..distributions.families.covariance import by_copy, widen
+from ..data import Data
+from ..distributions.families.covariance import by_copy
 from ..em.collapse import Flaw, flaws, is_scant
 from ..em.engine import Pass, Update
 from ..kernels import Array
 from ..stacks.slot import Slot
 from . import policy
-
-_LOG_NORMAL = math.log(math.tau * math.e)  # twice a standard normal's entropy
+from .spreads import LOG_NORMAL, spreads
 
 
 class Verdict(NamedTuple):
@@ -32,10 +31,16 @@ class Verdict(NamedTuple):
     loglik: Array
     credit: Array  # the log-likelihood, less what it owes to ties and to scant components
     evidence: Array
+    for_ties: Array  # what real ties add to both, against a model that has no component for them
     least_rows: Array  # of any component
     trust: Array  # in the likelihood: from 0, up to 1 if every component has plenty of rows
     flaw: Array
     sizes: Array  # the components' shares of the rows, in order
+
+    @property
+    def across_models(self) -> "Verdict":
+        credit, evidence = self.credit + self.for_ties, self.evidence + self.for_ties
+        return self._replace(credit=credit, evidence=evidence)
 
     def of(self, start: int) -> "Verdict":
         return Verdict(*(field[start] for field in self))
@@ -67,31 +72,38 @@ def merits(verdicts: Sequence[Verdict], unit: float) -> Array:
 def judge(at: Pass, update: Update) -> Verdict:
     """The verdict on each start of a pass."""
     layout, n_starts = at.stack.layout, at.stack.n_starts
-    credit, occam = at.loglik.copy(), _occam_of_weights(at)
+    loglik = np.where(np.isfinite(at.loglik), at.loglik, -np.inf)
+    credit, for_ties, tied = loglik.copy(), np.zeros(n_starts), update.collapsed > 0
     least_rows, trust = np.full(n_starts, np.inf), np.ones(n_starts)
-    groups: defaultdict[object, list[_Spread]] = defaultdict(list)
+    groups: defaultdict[object, list[_Members]] = defaultdict(list)
     for slot in layout.components:
-        rows = at.rows(slot)[slot.movable].min(axis=0, initial=np.inf)
-        least_rows = np.minimum(least_rows, rows)
-        trust = np.minimum(trust, rows / policy.plenty(slot.spread_size))
-        if slot.rank and slot.estimates_spread.any():
-            spread, excess = _spread_of(at, slot, update.steps[slot.index].collapsed)
-            groups[slot.columns, spread.matrices.ndim].append(spread)
-            credit -= excess
-    evidence = credit + occam
-    for spreads in groups.values():
-        factors = _occam_of_spreads(spreads, at.engine.data)
-        scant = np.concatenate([spread.scant for spread in spreads])
+        rows, own = at.rows(slot), slot.estimates_spread
+        fewest = rows[slot.movable].min(axis=0, initial=np.inf)
+        least_rows = np.minimum(least_rows, fewest)
+        trust = np.minimum(trust, fewest / policy.plenty(slot.spread_size))
+        if slot.rank and own.any():
+            found = spreads(at, slot, update.steps[slot.index].collapsed)
+            credit -= found.excess[own].sum(axis=0)
+            for_ties += found.for_ties[own].sum(axis=0)
+            tied |= found.tied[own].any(axis=0)
+            fields = found.matrices, rows, at.units(slot), is_scant(slot, rows)
+            groups[slot.columns, found.matrices.ndim].append(
+                _Members(slot, *(f[own] for f in fields))
+            )
+    evidence = credit + _occam_of_weights(at)
+    for group in groups.values():
+        factors = _occam_of_spreads(group, at.engine.data)
+        scant = np.concatenate([members.scant for members in group])
         credit, evidence = credit + (factors * scant).sum(axis=0), evidence + factors.sum(axis=0)
     sound = np.isfinite(evidence)  # unless spreads overflow, or the likelihood itself does
-    loglik = np.where(np.isfinite(at.loglik), at.loglik, -np.inf)
     return Verdict(
         loglik,
         np.where(sound, credit, loglik),
         np.where(sound, evidence, loglik),
+        np.where(sound, for_ties, 0.0),
         least_rows,
         np.where(sound, trust, 0.0),
-        np.where(sound, flaws(at, update.collapsed), Flaw.WASTED),
+        np.where(sound, flaws(at, tied), Flaw.WASTED),
         np.sort(at.statistics[-1][1] / at.engine.data.total),
     )
 
@@ -110,90 +122,25 @@ def _occam_of_weights(at: Pass) -> Array:
     return occam
 
 
-class _Spread(NamedTuple):
-    """Of a slot's members that estimate theirs. The first axes are `(members, starts)`."""
+class _Members(NamedTuple):
+    """Those of a slot that estimate their spread. The first axes are `(members, starts)`."""
 
     slot: Slot
-    matrices: Array  # covariances, or their diagonals
+    matrices: Array
     rows: Array
     units: Array
     scant: Array
 
 
-def _spread_of(at: Pass, slot: Slot, collapsed: Array | None) -> tuple[_Spread, Array]:
-    """Spreads no finer than the data are recorded, and what each start gained by finer ones.
-
-    A recorded value stands for all that round to it, so its density counts for no more than 1 over
-    the step between values.
-    """
-    data, totals = at.engine.data, at.statistics[slot.index][0][:, 0]
-    resolution = data.resolution(slot.columns)
-    step = resolution.finest_step
-    if collapsed is not None:
-        step = np.where(collapsed > 1e-3, resolution.usual_step, step)
-    floor = step / math.sqrt(math.tau)
-    if (matrices := at.stack.parts[slot.index]._dispersion) is None:
-        means, variances, logliks = _measured(at, slot)
-        matrices, narrow = widen(variances, floor)
-        normal = -(np.log(matrices) + _LOG_NORMAL - narrow).sum(axis=1) / 2
-        excess = np.where(narrow.any(axis=1), np.maximum(logliks - totals * normal, 0.0), 0.0)
-        if slot.family._edges == (0.0,):  # positive values spread in proportion to their means
-            matrices = matrices * np.square(resolution.median / means)
-    else:
-        before, residuals = _log_determinants(matrices)
-        matrices = matrices if (residuals > floor).all() else widen(matrices, floor)[0]
-        excess = totals * (_log_determinants(matrices)[0] - before) / 2
-    if data.form.intervals and collapsed is None:  # probabilities owe nothing to rounding
-        excess = np.zeros_like(excess)
-    own, rows = slot.estimates_spread, at.rows(slot)
-    matrices = matrices.reshape(*rows.shape, *matrices.shape[1:])
-    spread = _Spread(slot, matrices[own], rows[own], at.units(slot)[own], is_scant(slot, rows)[own])
-    return spread, excess.reshape(rows.shape)[own].sum(axis=0)
-
-
-def _log_determinants(matrices: Array) -> tuple[Array, Array]:
-    """Also each column's spread given the others."""
-    if matrices.ndim == 2:
-        return np.log(matrices).sum(axis=1), np.sqrt(matrices)
-    _, halves, residuals, _ = kernels.whiten(np.ascontiguousarray(matrices))
-    return 2 * halves, residuals
-
-
-def _measured(at: Pass, slot: Slot) -> tuple[Array, Array, Array]:
-    """The means and variances of each copy's rows, and their log-likelihood under it."""
-    part, n_copies = at.stack.parts[slot.index], len(slot.members) * at.stack.n_starts
-
-    def sums_about(centres: Array) -> tuple[Array, ...]:
-        def sums(block: Block) -> tuple[Array, ...]:
-            visit, x = at.visit(block), block.columns(slot.columns)
-            weights = visit.weights[slot.index] * ~np.isnan(x).any(axis=0)
-            log_density = kernels.empty_like(weights, n_copies)
-            slot.reading.log_density(part, visit.features[slot.index], log_density)
-            logliks = kernels.row_sums(np.where(weights > 0, log_density, 0.0) * weights)
-            x = np.where(np.isnan(x), 0.0, x)
-            return logliks[:, 0], *kernels.diagonal_moments(x, centres, weights)
-
-        found: tuple[Array, ...] = at.engine.map(sums, at.stack, kind="moments")
-        return found
-
-    means = np.tile(at.engine.data.resolution(slot.columns).least, (n_copies, 1))
-    for _ in range(2):  # again from the means, if rounding spoilt the scatter
-        logliks, totals, *moments = sums_about(means)
-        means, scatter, spoilt = kernels.recentre(means, totals, *moments)
-        if not spoilt:
-            break
-    return means, scatter / totals, logliks
-
-
-def _occam_of_spreads(spreads: list[_Spread], data: Data) -> Array:
+def _occam_of_spreads(group: list[_Members], data: Data) -> Array:
     """The `(members, starts)` log Occam factors of components over the same columns.
 
     A centre may lie anywhere in the data, and the covariances have a common prior.
     """
-    slot = spreads[0].slot
-    matrices = np.concatenate([spread.matrices for spread in spreads])
-    rows = np.concatenate([spread.rows for spread in spreads])
-    units = np.concatenate([spread.units for spread in spreads])
+    slot = group[0].slot
+    matrices = np.concatenate([members.matrices for members in group])
+    rows = np.concatenate([members.rows for members in group])
+    units = np.concatenate([members.units for members in group])
     d, n = len(slot.columns), np.maximum(rows, 1.0)
     ratios, log_pooled = _against_pooled(matrices, n)
     scatter, free_rows = ratios * n[..., None], n - 1
@@ -205,8 +152,8 @@ def _occam_of_spreads(spreads: list[_Spread], data: Data) -> Array:
     averaged = _averaged(scatter, free_rows, side)
     resolution = data.resolution(slot.columns)
     log_extent = 2 * np.log(np.maximum(resolution.spread, resolution.usual_step)).sum()
-    centre = (log_pooled - log_extent - d * (_LOG_NORMAL + np.log(n))) / 2
-    highest = -n * (np.log(ratios).sum(axis=2) + d * _LOG_NORMAL) / 2
+    centre = (log_pooled - log_extent - d * (LOG_NORMAL + np.log(n))) / 2
+    highest = -n * (np.log(ratios).sum(axis=2) + d * LOG_NORMAL) / 2
     return np.asarray(units * np.minimum(rows, 1.0) * (averaged + centre - highest))
 
 

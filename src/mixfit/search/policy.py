@@ -1,4 +1,4 @@
-"""Every choice of what a search values, and of how hard it tries.
+"""What a search values, and how hard it tries.
 
 Effort is counted in the nanoseconds that `Layout.nanoseconds` expects, never by the clock, so that
 a seed gives the same answer on any machine.
@@ -12,6 +12,7 @@ from ..stacks.stack import Layout
 
 DECISIVE = 20.0  # a lead in log-likelihood or evidence that chance does not give
 VOLUME_RANGE = 20.0  # over which the log of a variance is spread, if components differ in volume
+TIE_WIDTH = 1.5  # the stretch, in standard deviations, at which a group of ties earns about nothing
 SAME = 0.03  # maxima that are closer than this in log-likelihood count as one
 
 

@@ -52,9 +52,8 @@ def _in_doubt(found: Findings, attempts: int) -> bool:
     arena, (leader, *_), _ = found
     if arena.is_sample or arena.meter.out_of_time():
         return False
-    # That starts agree on a collapse does not show that there is no regular maximum.
-    suspect = leader.verdict.flaw >= Flaw.SCANT and _only_collapses(arena, found.maxima)
-    times_found = 0 if suspect else len(leader.starts)
+    # That starts agree on such a collapse does not show that there is no regular maximum.
+    times_found = 0 if _all_flawed(arena, found.maxima, Flaw.SCANT) else len(leader.starts)
     return policy.in_doubt(times_found, len(found.maxima), attempts, float(leader.verdict.trust))
 
 
@@ -106,14 +105,14 @@ def _explore(arena: Arena, plan: Plan, earlier: Findings) -> Findings:
     heats = policy.HEATS if plan.thorough else policy.QUICK_HEATS
     maxima, records = race(arena, origins, starts, heats)
     dropped = any(record.stop_reason is StopReason.DROPPED for record in records)
-    if dropped and _only_collapses(arena, maxima):
+    if plan.thorough and dropped and _all_flawed(arena, maxima, Flaw.TIES):
         maxima, records = race(arena, origins, starts, policy.PATIENT_HEATS)
     return Findings(arena, maxima, records)
 
 
-def _only_collapses(arena: Arena, maxima: list[Maximum]) -> bool:
-    """Then starts on their way to one may have looked best, and crowded out the others."""
-    return not arena.rules.floored and all(maximum.verdict.flaw for maximum in maxima)
+def _all_flawed(arena: Arena, maxima: list[Maximum], least: Flaw) -> bool:
+    """Then starts on their way to a collapse may have looked best, and crowded out the others."""
+    return not arena.rules.floored and all(maximum.verdict.flaw >= least for maximum in maxima)
 
 
 def _all_collapse(at: Pass) -> bool:
@@ -132,7 +131,7 @@ def _improve(
         tried += len(turns)
         origins = moved(arena, leader.stack, [m.stack for m in (*maxima[1:], *earlier)], turns)
         starts = [frozenset({min(leader.starts)})] * len(turns)
-        heats = policy.PATIENT_HEATS if _only_collapses(arena, maxima) else policy.HEATS
+        heats = policy.PATIENT_HEATS if _all_flawed(arena, maxima, Flaw.SCANT) else policy.HEATS
         maxima = race(arena, origins, starts, heats, maxima)[0]
         by_luck = arena.is_sample and len(contenders(arena, [maxima[0], leader])) > 1
         if maxima[0].stack is not leader.stack and not by_luck:

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from typing import Any, Literal, Self
@@ -17,11 +17,15 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 import mixfit as mf
 
 from ..data import Rows, rows_of
+from ..data.tables import plainly_named
 from ..data.weights import SampleWeight, bare
 from ..distributions.mixture import as_mixture
+from ..em.engine import Engine, Pass
 from ..em.stopping import MAXITER
+from ..fitting.scores import design_effect
 from ..frames import with_names
 from ..kernels import Array
+from ..numerics import numerics
 from .attributes import Names, Reading, Snapshot, checked_weights
 from .runs import Problem, Run
 
@@ -74,13 +78,11 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def aic(self, X: Any, sample_weight: SampleWeight = None) -> float:
         """-2 loglik + 2 p on these rows, as in `mixfit.fit`. Lower is better."""
-        deviance, _ = self._deviance_and_n_obs(X, sample_weight)
-        return deviance + 2 * self._n_parameters()
+        return self._criterion(X, sample_weight, price=lambda n_obs: 2.0)
 
     def bic(self, X: Any, sample_weight: SampleWeight = None) -> float:
         """-2 loglik + p ln n on these rows, as in `mixfit.fit`. Lower is better."""
-        deviance, n_obs = self._deviance_and_n_obs(X, sample_weight)
-        return deviance + self._n_parameters() * math.log(n_obs)
+        return self._criterion(X, sample_weight, price=math.log)
 
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """`(n_samples, d)` draws, grouped by component, and the component of each."""
@@ -151,7 +153,9 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, reset: bool = False, **options: Any) -> Any:
         # mixfit looks for infinite cells as it reads them, which saves a pass here.
-        return validate_data(self, X, reset=reset, ensure_all_finite=False, **options)
+        return validate_data(
+            self, plainly_named(X), reset=reset, ensure_all_finite=False, **options
+        )
 
     # Plumbing
 
@@ -187,12 +191,17 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         present = weights > 0  # a row of weight 0 may be impossible
         return log_density[present], weights[present]
 
-    def _deviance_and_n_obs(self, X: Any, sample_weight: SampleWeight) -> tuple[float, float]:
+    def _criterion(
+        self, X: Any, sample_weight: SampleWeight, price: Callable[[float], float]
+    ) -> float:
         log_density, weights = self._weighted_scores(X, sample_weight)
         loglik = float(log_density.sum() if weights is None else log_density @ weights)
-        x = self._checked(X)
-        data = _observed(rows_of(x, _checked_sample_weight(sample_weight, x), self.model_.columns))
-        return -2 * loglik / (data.unit * data.design_effect), data.n_obs
+        x, model, effect = self._checked(X), self.model_, 1.0
+        data = _observed(rows_of(x, _checked_sample_weight(sample_weight, x), model.columns))
+        if data.form.design:
+            with numerics():
+                effect = design_effect(Pass(Engine(data, 1), model._layout_for(data).given))
+        return -2 * loglik / data.unit + effect * self._n_parameters() * price(data.n_obs)
 
 
 def _observed(rows: Rows) -> Rows:
@@ -272,6 +281,7 @@ class MixtureEstimator(Estimator):
 
     def _checked(self, X: Any, reset: bool = False, **options: Any) -> Any:
         # A data frame stays one, since the model may need its names and column types.
+        X = plainly_named(X)
         x = super()._checked(X, reset, skip_check_array=is_into_dataframe(X), **options)
         if reset or is_into_dataframe(X) or not hasattr(self, "feature_names_in_"):
             return x

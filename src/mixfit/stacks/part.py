@@ -67,8 +67,8 @@ class Part(Value):
         return 0
 
     @property
-    def _dispersion(self) -> Array | None:
-        """Each copy's scale matrix or its diagonal, if that is among the family's parameters."""
+    def _centre_and_scale(self) -> tuple[Array, Array] | None:
+        """Each copy's centre, and its scale matrix or diagonal, if those are its parameters."""
         return None
 
     def _constrain(self, constraints: Constraints, n_columns: int) -> Constraints:

@@ -47,7 +47,7 @@ class VonMises(ExponentialFamily):
     def _check_data(self, data: Data, columns: Columns) -> None:
         resolution = data.resolution(columns)
         largest = max(-resolution.least.min(), resolution.greatest.max())
-        if 2 * math.tau < largest <= 360:
+        if 2 * math.tau < largest < 2 * 360:
             raise ValueError(
                 f"a VonMises takes radians, but x reaches {largest:.4g}, as degrees or hours do. "
                 "Pass np.radians(x) for degrees, x * np.pi / 12 for hours, or else x % (2 * np.pi)"

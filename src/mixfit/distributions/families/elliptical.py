@@ -75,8 +75,8 @@ class Elliptical(Family):
         return Whitening(whiteners, whiteners.shape[1] * _LOG_PEAK - half_log_det, residuals)
 
     @property
-    def _dispersion(self) -> Array:
-        return np.asarray(self._matrix)
+    def _centre_and_scale(self) -> tuple[Array, Array]:
+        return self.mu, self._matrix
 
     def _distances(self, x: Array, out: Array | None = None) -> Array:
         """Squared Mahalanobis distances; or, into `out`, the normal log-density that they give."""
