@@ -97,7 +97,12 @@ READ = {
     "savetxt with a remark": (savetxt(header="seen at Old Faithful"), UNNAMED),
     "savetxt of whole numbers": ("# h,m\n" + PEOPLE.replace(" ", ","), {"h": HEIGHTS, "m": MASSES}),
     "comments": (f'# x, y\n#5" pipe\na,b\n# min,min\n#1.5,60\n{BODY}  # end\n', CLEAN),
-    "comments after the cells": (lines("a b", "{} {}  # row {}"), CLEAN),
+    "the sign of a comment in a cell": (lines("n,a,b", "Calle 9 # {2}-20,{0},{1}"), CLEAN),
+    "the sign of a comment, no header": (
+        lines("", "{0},Lot {2} # 4,{1}"),
+        {"column1": A, "column3": B},
+    ),
+    "the sign of a comment in a last cell": (lines("a,b,ref", "{0},{1},{1} # {2}"), CLEAN),
     "a comment in one column": (lines("a\n#checked", "{}"), {"a": A}),
     "labels with the sign of a comment": (lines("#,a,b", "#f{2},{0},{1}"), CLEAN),
     "#N/A is no comment": ("a,b\n#N/A,7\n" + BODY, GAP),
@@ -191,6 +196,9 @@ REFUSED = {
     ),
     "colons as delimiters": (lines("a:b", "{}:{}"), "say what separates them with --delimiter"),
     "spaces under one word": ("People\n" + PEOPLE, "line 2: '60 110' may be one number or two"),
+    "spaces under a comment, and a short row": (f"# data\n{PEOPLE}70\n", "line 2: '60 110' may be"),
+    "spaces under a comment, and zeros": (f"# data\n{PEOPLE}70 098\n", "line 2: '60 110' may be"),
+    "comments after the cells": (lines("a b", "{} {}  # row {}"), "line 1: cannot tell"),
     "spaces in one column of text": ("age\n" + "18 to 24\n25 to 34\n" * 9, "line 1: cannot tell"),
     "spaces and short rows": ("h m\n" + "67 158\n70\n" * 9, "line 3: 1 cell, but"),
     "a blank cell among spaces": (lines("a b\n    7", "{} {}"), "line 2: 1 cell, but"),
@@ -261,6 +269,11 @@ def test_every_letter_is_kept(word, encoding, read):
 )
 def test_a_named_mark_is_missing(content, code, read):
     assert read(content, na=(code,)) == GAP
+
+
+def test_a_cell_keeps_what_follows_the_sign_of_a_comment(read):
+    table = read("n,a\nMain St,1\nRoute 66 # 4,2\nMain St,4\n", family="auto")
+    assert table == {"n": ["Main St", "Route 66 # 4", "Main St"], "a": [1, 2, 4]}
 
 
 def test_stars_can_be_levels(read):

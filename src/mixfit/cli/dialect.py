@@ -16,7 +16,6 @@ from .numbers import MISSING, is_number
 HEAD = 200  # rows that decide how a file is laid out
 _COMMENT = re.compile(r" *#(?![^\s#])")
 _COMMENT_AMONG_NUMBERS = re.compile(r" *#(?!N/A|[A-Z/0]+[!?])", re.IGNORECASE)  # unlike #DIV/0!
-_TRAILING_COMMENT = re.compile(r'(\b\d+) +# [^"\n]*$')
 
 
 class Hints(NamedTuple):
@@ -45,7 +44,6 @@ class Text:
             )
         lines = io.StringIO(text, newline=None).readlines()
         lines[: hints.skip] = ["\n" for _ in lines[: hints.skip]]
-        lines = [_TRAILING_COMMENT.sub(r"\1", line) if " # " in line else line for line in lines]
         while lines and not lines[-1].strip():
             lines.pop()
         head = list(islice((s for s in lines if s.strip() and not _COMMENT.match(s)), HEAD))
@@ -95,7 +93,7 @@ class Text:
         if "," in pair and (decimal or "," in name):
             return ";" if decimal == "," else ","
         unpaired = any(re.fullmatch(r"-?[\d.]+", s) for _, s in head)
-        if name and (padded or unpaired):
+        if name and not words[-1].startswith("#") and (padded or unpaired):
             return ";"
         advice = "say --delimiter ';' for one, or for two, --delimiter ',' or --delimiter space"
         raise self.fault(line, f"{pair!r} may be one number or two; {advice}")
