@@ -133,6 +133,11 @@ def test_fit_predict_and_sample(run):
     assert run("sample", "model.json", "-n", "3")[1].splitlines()[0] == "eruptions,waiting"
 
 
+@pytest.mark.filterwarnings("always:the best K")
+def test_a_wider_range_is_advised_as_an_option(run):
+    assert "the largest that was tried; try -k 1..4\n" in run("fit", "data.csv", "-k", "1..2")[2]
+
+
 def test_weights(run):
     deaths = mf.datasets.death_notices()
     data = "deaths,days\n" + "\n".join(map("{:g},{:g}".format, deaths.x, deaths.sample_weight))

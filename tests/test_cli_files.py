@@ -239,7 +239,9 @@ def test_a_delimiter_can_be_named(read):
     assert read("People\n" + PEOPLE, delimiter=";")["People"][0] == 60110
 
 
-@pytest.mark.parametrize(("name", "library"), [("data.csv.gz", gzip), ("data.bz2", bz2)])
+@pytest.mark.parametrize(
+    ("name", "library"), [("data.csv.gz", gzip), ("DATA.GZ", gzip), ("data.bz2", bz2)]
+)
 def test_compressed(name, library, read):
     content = library.compress(lines("é;b", "{};{}").encode("cp1252"))
     assert read(content, name=name) == {"é": A, "b": B}

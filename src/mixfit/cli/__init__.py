@@ -4,15 +4,22 @@ import atexit
 import gc
 import io
 import os
+import re
 import sys
 import warnings
 
 from ..extras import require
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """On one line, with a range of K as the command takes it."""
+    text = re.sub(r"k=range\((\d+), (\d+)\)", lambda m: f"-k {m[1]}..{int(m[2]) - 1}", str(message))
+    print(f"warning: {text}", file=sys.stderr)
+
+
 def main() -> None:
     """Results go to standard output. Every error is one line on standard error."""
-    warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+    warnings.showwarning = _show_warning
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of a name
         sys.stdout.reconfigure(errors="backslashreplace")
     # Sweeping the libraries' objects as they load, and again at exit, takes longer than most fits.

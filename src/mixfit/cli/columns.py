@@ -77,7 +77,7 @@ def _note_doubts(sheet: Sheet, columns: dict[str, pa.Array]) -> None:
             )
 
 
-def frequencies(sheet: Sheet, name: str) -> Array:
+def row_weights(sheet: Sheet, name: str) -> Array:
     weights: Array = sheet.numbers(name).to_numpy()
     for row in np.flatnonzero(~(weights >= 0))[:1]:
         fault = "is empty" if np.isnan(weights[row]) else f"is {weights[row]:g}"

@@ -16,7 +16,7 @@ import mixfit as mf
 from ..distributions.mixture import as_mixture
 from ..extras import require
 from .codes import FEW_VALUES
-from .columns import code_warning, for_fit, for_model, frequencies
+from .columns import code_warning, for_fit, for_model, row_weights
 from .dialect import Hints
 from .reading import Sheet
 from .writing import write
@@ -76,7 +76,7 @@ def fit(
     sheet.drop_empty_rows()
     counts = sheet.find(weights) if weights else None
     table = for_fit(sheet, columns, counts, family)
-    sample_weight = frequencies(sheet, counts) if counts else None
+    sample_weight = row_weights(sheet, counts) if counts else None
     _tell(sheet.notes)
     if not keep_codes and family != "categorical" and (doubt := code_warning(table, sample_weight)):
         raise ValueError(f"{data}: {doubt}, and otherwise --keep-codes")

@@ -1,10 +1,12 @@
 """A file as a table of named columns, whose faults are told by line."""
 
+import bz2
+import gzip
 import re
 import unicodedata
 import zlib
-from collections.abc import Collection, Iterator, Mapping
-from fileinput import hook_compressed
+from collections.abc import Callable, Collection, Iterator, Mapping
+from io import BufferedIOBase
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from . import numbers
 from .dialect import Hints, Text
 from .layout import Layout
 
+_OPENERS: dict[str, Callable[..., BufferedIOBase]] = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 _BATCH = 512  # rows; more would outlive the garbage collector's youngest generation
 _SAMPLE = 10_000  # rows that show a file's decimal marks
 
@@ -31,7 +34,7 @@ class Sheet:
 
     def __init__(self, path: Path, hints: Hints, expected: Collection[str] = ()) -> None:
         self.path, self._hints = path, hints
-        with hook_compressed(path, "rb") as file:
+        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
             try:
                 content = file.read()
             except (OSError, EOFError, zlib.error) as error:
