@@ -6,24 +6,21 @@ import numpy as np
 
 from ..kernels import Array
 
-FEW_VALUES = 11  # as on a scale from 0 to 10
-_NINES = re.compile(r"-?9+[78]?(\.9+)?")
+_CODE = re.compile(r"-?(9+[78]?|77+|88+|99+\.9)|-9+\.9+|-1|-32768")
+_STEPS = 3  # 9 is four steps beyond a scale from 1 to 5, and three beyond doses of 1 and 3
 
 
 def likely_codes(values: Array, weights: Array | None = None) -> list[float]:
-    """The values that repeat, further from the others than those are from each other."""
+    """The values that are written as codes are, repeat, and are cut off from the others."""
     seen = np.isfinite(values)
     distinct, which = np.unique(values[seen], return_inverse=True)
-    repeated = distinct[np.bincount(which, None if weights is None else weights[seen]) > 1]
-    nines = [value for value in repeated.tolist() if _NINES.fullmatch(f"{value:.15g}")]
-    suspects = set(nines)
-    # Among few values, such as doses, a distant one is ordinary. So is an excess of zeros.
-    if len(distinct) > FEW_VALUES:
-        suspects |= set(np.intersect1d(repeated, distinct[[0, -1]]).tolist()) - {0}
-    others = np.setdiff1d(distinct, list(suspects))
-    if len(others) < 2:
+    suspect = np.bincount(which, None if weights is None else weights[seen]) > 1
+    suspect[suspect] = [bool(_CODE.fullmatch(f"{value:.15g}")) for value in distinct[suspect]]
+    if len(others := np.flatnonzero(~suspect)) < 2:
         return []
-    low, high = others[0], others[-1]
-    far = {value for value in suspects if max(low - value, value - high) > high - low}
-    # Positive amounts may be so spread that -999 is near them.
-    return sorted(far | {value for value in nines if value < 0 <= low})
+    first, last, steps = others[0], others[-1], np.diff(distinct)
+    cuts = steps > _STEPS * steps[first:last].max()
+    if distinct[0] != -distinct[last]:  # zero cuts too, unless it is the middle, as of -1, 0, 1
+        cuts[:first] |= (distinct[:first] < 0) & (distinct[1 : first + 1] >= 0)
+    groups = np.r_[0, np.cumsum(cuts)]
+    return [float(value) for value in distinct[groups != groups[first]]]

@@ -51,7 +51,7 @@ def code_warning(table: pa.Table, weights: Array | None = None) -> str | None:
         if pa.types.is_floating(cells.type) and (codes := likely_codes(cells.to_numpy(), weights)):
             options = " ".join(f"--na {code:.15g}" for code in codes)
             return (
-                f"{codes[0]:.15g} repeats far outside the other values of column {name!r}; "
+                f"{codes[0]:.15g} repeats apart from the other values of column {name!r}; "
                 f"if it means missing, say {options}"
             )
     return None

@@ -15,7 +15,6 @@ import mixfit as mf
 
 from ..distributions.mixture import as_mixture
 from ..extras import require
-from .codes import FEW_VALUES
 from .columns import code_warning, for_fit, for_model, row_weights
 from .dialect import Hints
 from .reading import Sheet
@@ -33,6 +32,7 @@ _BY_COLUMN = {
     )
 }
 _FAMILIES = ", ".join([*_JOINT, "auto", *_BY_COLUMN])
+_FEW_VALUES = 11  # as on a scale from 0 to 10
 _FIGURES = (".png", ".pdf", ".svg", ".eps", ".ps", ".jpg", ".jpeg", ".tif", ".tiff", ".webp")
 
 Header = Annotated[
@@ -180,7 +180,7 @@ def _default_family(table: pa.Table, covariance: str | None) -> str:
     if not all(map(pa.types.is_floating, table.schema.types)):
         return "auto"
     # Normal components collapse onto the values of an item, which each come several times.
-    limit = min(FEW_VALUES, table.num_rows / 3)
+    limit = min(_FEW_VALUES, table.num_rows / 3)
     few = [name for name in table.column_names if pc.count_distinct(table[name]).as_py() <= limit]
     if covariance or not few:
         return "normal"
