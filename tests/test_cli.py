@@ -284,6 +284,32 @@ def test_what_is_taken_for_a_code(values, extra, codes):
     assert likely_codes(np.r_[values, extra, np.nan]) == codes
 
 
+@pytest.mark.parametrize("names", ["a,b,c,sex", "sex,a,b,c", "a,sex,b,c"])
+def test_an_item_leaves_the_other_columns_correlated(names, run):
+    rng = np.random.default_rng(0)
+    normal = rng.multivariate_normal(np.zeros(3), 0.1 * np.eye(3) + 0.9, 500).round(2)
+    rows = np.insert(normal, names.split(",").index("sex"), rng.integers(1, 3, 500), axis=1)
+    body = "\n".join(",".join(map("{:g}".format, row)) for row in rows)
+    data = f"{names}\n{body}"
+    status, _, err = run("fit", "data.csv", "-k", "1..3", "--out", "m.json", data=data)
+    assert (status, "poisson" in err) == (0, False)
+    assert "sex as Categorical, and a, b, c as one MultivariateNormal" in err
+    model = mf.load("m.json")
+    assert len(model.weights) == 1
+    assert labels(run("predict", "m.json", "data.csv", data=data)) == [0] * 500
+    assert (
+        f"as {', '.join(model.columns)}, by" in run("predict", "m.json", "data.csv", data=body)[2]
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "advised"), [("0 1 3", True), ("-2 0 2", False), ("1.5 2", False)]
+)
+def test_poisson_is_advised_only_for_counts(values, advised, run):
+    err = run("fit", "data.csv", "-k", "1", data="\n".join(["n", *values.split() * 9]))[2]
+    assert ("few values in n" in err, "--family poisson" in err) == (True, advised)
+
+
 def test_a_code_repeats_by_its_weight(run):
     data = "x,n\n1,20\n2,30\n3,10\n99,4\n"
     assert "--na 99" in run("fit", "data.csv", "--weights", "n", data=data)[2]

@@ -118,6 +118,8 @@ def _matching(sheet: Sheet, names: tuple[str, ...] | None, width: int) -> list[s
         )
     if sheet.has_header:
         sheet.notes.append(f"using {', '.join(found)}, by position")
+    elif names and not numbers:
+        sheet.notes.append(f"taking the columns as {', '.join(names)}, by position")
     return found
 
 

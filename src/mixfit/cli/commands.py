@@ -15,6 +15,7 @@ import mixfit as mf
 
 from ..distributions.mixture import as_mixture
 from ..extras import require
+from ..kernels import Array
 from .columns import code_warning, for_fit, for_model, row_weights
 from .dialect import Hints
 from .reading import Sheet
@@ -83,8 +84,11 @@ def fit(
     if survey and sample_weight is None:
         raise ValueError("--survey says how to read --weights, which was not given")
     weighed = mf.Survey(sample_weight) if survey and sample_weight is not None else sample_weight
-    family = family or _default_family(table, covariance)
-    component, models = _component(family, table), _covariances(covariance)
+    if family or covariance:
+        component = _component(family or _usual_family(table), table)
+    else:
+        component = _default_component(table, weighed)
+    models = _covariances(covariance)
     if len(sizes) == 1 and not isinstance(models, list) and models != "all":
         mixture = mf.Mixture([component] * sizes[0], covariance=models)
         result, preface = mf.fit(mixture, table, weighed, rng=seed), ""
@@ -176,17 +180,32 @@ def _covariances(option: str | None) -> str | list[str] | None:
     return names if len(names) > 1 else next(iter(names), None)
 
 
-def _default_family(table: pa.Table, covariance: str | None) -> str:
-    if not all(map(pa.types.is_floating, table.schema.types)):
-        return "auto"
-    # Normal components collapse onto the values of an item, which each come several times.
+def _usual_family(table: pa.Table) -> str:
+    return "normal" if all(map(pa.types.is_floating, table.schema.types)) else "auto"
+
+
+def _default_component(table: pa.Table, weights: Array | mf.Survey | None) -> mf.Distribution:
+    """Normal components collapse onto the values of an item, so items get their own families."""
     limit = min(_FEW_VALUES, table.num_rows / 3)
-    few = [name for name in table.column_names if pc.count_distinct(table[name]).as_py() <= limit]
-    if covariance or not few:
-        return "normal"
-    advice = "for counts, say --family poisson"
-    _tell([f"few values in {', '.join(few)}, so each column gets its own family; {advice}"])
-    return "auto"
+    names = table.column_names
+    family = _usual_family(table)
+    few = [n for n in names if family == "normal" and pc.count_distinct(table[n]).as_py() <= limit]
+    if not few:
+        return _component(family, table)
+    many, cause = tuple(n for n in names if n not in few), f"few values in {', '.join(few)}"
+    if len(many) < 2:
+        cells = np.concatenate([column.drop_null() for column in table.columns])
+        counts = not many and np.array_equal(cells, abs(cells.round()))
+        advice = "; for counts, say --family poisson" if counts else ""
+        _tell([f"{cause}, so each column gets its own family{advice}"])
+        return mf.Product()
+    fitted = mf.fit(mf.Product(), table.select(few), weights).model
+    items = {name: type(factor)() for name, factor in zip(few, fitted.factors, strict=True)}
+    place = names.index(many[0])
+    groups = [*few[:place], many, *few[place:]]
+    chosen = ", ".join(f"{name} as {type(item).__name__}" for name, item in items.items())
+    _tell([f"{cause}, so fitting {chosen}, and {', '.join(many)} as one MultivariateNormal"])
+    return mf.Product({group: items.get(group, mf.MultivariateNormal()) for group in groups})
 
 
 def _component(family: str, table: pa.Table) -> mf.Distribution:
