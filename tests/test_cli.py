@@ -135,7 +135,7 @@ def test_fit_predict_and_sample(run):
 
 @pytest.mark.filterwarnings("always:the best K")
 def test_a_wider_range_is_advised_as_an_option(run):
-    assert "the largest that was tried; try -k 1..4\n" in run("fit", "data.csv", "-k", "1..2")[2]
+    assert "the largest that was tried; try -k 1..4." in run("fit", "data.csv", "-k", "1..2")[2]
 
 
 def test_weights(run):
@@ -308,6 +308,11 @@ def test_an_item_leaves_the_other_columns_correlated(names, run):
 def test_poisson_is_advised_only_for_counts(values, advised, run):
     err = run("fit", "data.csv", "-k", "1", data="\n".join(["n", *values.split() * 9]))[2]
     assert ("few values in n" in err, "--family poisson" in err) == (True, advised)
+
+
+def test_spaces_taken_to_group_thousands_are_told(run):
+    err = run("fit", "data.csv", "-k", "1", data="pay\n67 158\n950\n70 098\n")[2]
+    assert "taking spaces to group thousands" in err
 
 
 def test_a_code_repeats_by_its_weight(run):

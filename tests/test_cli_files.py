@@ -181,6 +181,7 @@ REFUSED = {
     "a short first row": ("1.5\n" + BODY, "line 1: cannot tell"),
     "numbers as names": ("0,1\n" + BODY, "line 1: cannot tell"),
     "numbers as names, over counts": ("400;500\n" + "1;12\n3;4\n" * 9, "line 1: cannot tell"),
+    "places as names, over ratings": ("0,1,2\n" + "1,5,3\n4,2,1\n" * 9, "line 1: cannot tell"),
     "a name too few": (
         lines("a,b", "{0},{0},{1}"),
         "line 1: cannot tell whether 'a,b' is the header of 3",
@@ -276,6 +277,17 @@ def test_a_named_mark_is_missing(content, code, read):
 def test_a_cell_keeps_what_follows_the_sign_of_a_comment(read):
     table = read("n,a\nMain St,1\nRoute 66 # 4,2\nMain St,4\n", family="auto")
     assert table == {"n": ["Main St", "Route 66 # 4", "Main St"], "a": [1, 2, 4]}
+
+
+def test_a_table_with_no_numbers_shows_its_delimiter(read):
+    assert read("a;b\nyes;no\nno;yes\n", family="auto", header=True) == {
+        "a": ["yes", "no"],
+        "b": ["no", "yes"],
+    }
+
+
+def test_a_name_is_found_with_the_sign_of_a_comment(read):
+    assert read("# of kids,b\n" + BODY, columns="# of kids") == {"of kids": A}
 
 
 def test_stars_can_be_levels(read):

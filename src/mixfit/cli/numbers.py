@@ -41,6 +41,10 @@ def are_numbers(cells: pa.Array) -> pa.Array:
     return _match(cells, _NUMBER)
 
 
+def are_spaced(cells: pa.Array) -> bool:
+    return _count(_match(cells, rf"{_SIGN}\d+ \d{{3}}")) > 0
+
+
 def mostly_amounts(cells: pa.Array) -> bool:
     return 2 * _count(_match(cells, _AMOUNT)) >= int(len(cells) - cells.null_count)
 

@@ -82,6 +82,8 @@ class Sheet:
             self.notes.append("found no header, so the first row is data")
         self._places, columns = _cells(text, layout)
         self._table = pa.table(columns, self.names)
+        if layout.width == 1 and not self._hints.delimiter and numbers.are_spaced(columns[0]):
+            self.notes.append("taking spaces to group thousands; --delimiter space says otherwise")
         self._delimiter = text.delimiter if layout.width > 1 or text.delimiter == ";" else None
 
     def drop_empty_rows(self) -> None:
