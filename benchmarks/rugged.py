@@ -12,18 +12,21 @@ import mixfit as mf
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import cases
 
-EFFORTS = [(None, 20), (1000, 3)]  # starts, and seeds
 
-if __name__ == "__main__":
-    header("Case", "Default", "Time", "`n_starts=1000`", "Time")
+def measure(n_starts, n_seeds):
+    header(f"n_starts={n_starts}", "Reached", "Time")
     shares = []
     for name, model, x, best in cases.rugged():
-        cells = []
-        for n_starts, count in EFFORTS:
-            began = time.perf_counter()
-            fits = [mf.fit(model, x, n_starts=n_starts, rng=seed) for seed in range(count)]
-            hits = sum(fit.loglik > best - 1 for fit in fits)
-            cells += [f"{hits} of {count}", duration((time.perf_counter() - began) / count)]
-            shares.append(hits / count)
-        row(name, *cells)
-    row("All", f"{np.mean(shares[::2]):.0%}", "", f"{np.mean(shares[1::2]):.0%}", "")
+        mf.fit(model, x, n_starts=1)  # which loads the kernels
+        began = time.perf_counter()
+        fits = [mf.fit(model, x, n_starts=n_starts, rng=seed) for seed in range(n_seeds)]
+        hits = sum(fit.loglik > best - 1 for fit in fits)
+        row(name, f"{hits} of {n_seeds}", duration((time.perf_counter() - began) / n_seeds))
+        shares.append(hits / n_seeds)
+    row("All", f"{np.mean(shares):.0%}", "")
+
+
+if __name__ == "__main__":
+    for n_starts, n_seeds in [(None, 20), (1000, 3)]:
+        if str(n_starts) in (sys.argv[1:] or [str(n_starts)]):
+            measure(n_starts, n_seeds)

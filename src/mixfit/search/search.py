@@ -141,7 +141,7 @@ def _improve(
 
 def _is_settled(arena: Arena, maxima: list[Maximum]) -> bool:
     """Whether more rows would surely choose the same maximum as a sample did."""
-    return len(contenders(arena, maxima)) == 1 and bool(maxima[0].verdict.trust == 1)
+    return len(contenders(arena, maxima)) == 1 and bool(maxima[0].verdict.trust > 0.5)
 
 
 def carried(arena: Arena, maxima: list[Maximum]) -> list[Maximum]:
