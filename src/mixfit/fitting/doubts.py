@@ -11,7 +11,7 @@ from ..em.engine import Pass
 from ..kernels import Array, to_host
 from ..stacks.slot import Slot
 
-_REAL_SHARE = 0.1
+_REAL_SHARE = 0.1  # of some rows; with less, it matters little where they went
 
 
 def doubts(at: Pass) -> list[str]:
@@ -30,7 +30,7 @@ def _too_many_parameters(at: Pass) -> Iterator[str]:
     for slot in layout.slots:
         for column in slot.columns:
             outcomes[column] = max(outcomes[column], slot.family._n_outcomes)
-    cells = min(math.prod(outcomes.values()), _bins(data, layout.size))
+    cells = min(math.prod(outcomes.values()), _bins(data))
     if layout.size >= cells and any(slot.movable.sum() > 1 for slot in layout.components):
         yield (
             f"the model has {layout.size} parameters, but the data are a table of {cells:.0f} "
@@ -39,12 +39,9 @@ def _too_many_parameters(at: Pass) -> Iterator[str]:
         )
 
 
-def _bins(data: Data, enough: int) -> float:
-    """Into how many stretches intervals cut the line, if there are few and no exact values."""
-    if (
-        not (data.form.intervals and isinstance(data, Rows))
-        or data.count_distinct(enough**2) >= enough**2
-    ):
+def _bins(data: Data) -> float:
+    """Into how many stretches intervals cut the line, if no value is exact."""
+    if not (data.form.intervals and isinstance(data, Rows)):
         return math.inf
     ends = data.x[data.indices()]
     if (ends[:, 0] == ends[:, 1]).any():

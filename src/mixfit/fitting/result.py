@@ -67,9 +67,11 @@ class FitResult:
     _log_certainty: float
     _labels: Array | None
     _truncation: tuple[float, float] | None
+    # The defaults serve results that were pickled without these fields.
     optima: tuple[Optimum, ...] = ()
     _excess: float = 0.0  # what `loglik` owes to a collapse, which criteria do not count
     _unit: float = 1.0  # the weight of one of the `n_obs` observations
+    _effective: bool = False  # whether `n_obs` comes from sampling weights
     _design_effect: float = 1.0  # how many times criteria count each parameter
     _weights: str = ""  # how they were read
     _searched: bool = False  # whether it had several maxima to choose from
@@ -119,8 +121,7 @@ class FitResult:
         return f"{verb} after {self.n_iter} iteration{plural}" + ", degenerate" * self.degenerate
 
     def _headline(self) -> str:
-        sampled = "sampling" in self._weights
-        count = f"{self.n_obs:,.1f} effective" if sampled else f"{self.n_obs:,.10g}"
+        count = f"{self.n_obs:,.1f} effective" if self._effective else f"{self.n_obs:,.10g}"
         text = f"{count} observations; {self.outcome}\nlog-likelihood {self.loglik:.4f}"
         with suppress(TypeError):  # a user's component may not count its parameters
             criteria = f"AIC {self.aic:.2f}   BIC {self.bic:.2f}   ICL {self.icl:.2f}"
@@ -161,24 +162,26 @@ def report(solution: Solution) -> tuple[FitResult, list[str]]:
     run, engine = outcome.run, outcome.run.best.engine
     model, data = model_at(run.best.stack, solution.model), engine.data
     causes = diagnose(Pass(engine, Layout(model, data.d, data.form).given)) if outcome.flaw else []
+    searched = solution.findings is not None and solution.findings.arena.layout.n_components > 1
     result = FitResult(
-        release(model),
-        run.loglik,
-        np.array(run.history),
-        outcome.n_passes,
-        run.stop_reason,
-        bool(causes),
-        tuple(solution.starts),
-        data.n_obs,
-        float(run.best.log_certainty[0]),
-        data.form.labels,
-        data.form.window,
-        optima(solution, model),
-        run.loglik - float(outcome.verdict.across_models.credit) if causes else 0.0,
-        data.unit,
-        design_effect(run.best),
-        weights_as_read(data),
-        solution.findings is not None and solution.findings.arena.layout.n_components > 1,
+        model=release(model),
+        loglik=run.loglik,
+        history=np.array(run.history),
+        n_passes=outcome.n_passes,
+        stop_reason=run.stop_reason,
+        degenerate=bool(causes),
+        starts=tuple(solution.starts),
+        n_obs=data.n_obs,
+        optima=optima(solution, model),
+        _log_certainty=float(run.best.log_certainty[0]),
+        _labels=data.form.labels,
+        _truncation=data.form.window,
+        _excess=run.loglik - float(outcome.verdict.across_models.credit) if causes else 0.0,
+        _unit=data.unit,
+        _effective=not data.form.weighing.even,
+        _design_effect=design_effect(run.best),
+        _weights=weights_as_read(data),
+        _searched=searched,
     )
     return result, causes
 

@@ -197,7 +197,7 @@ def _climbed(arena: Arena, settings: Settings, maximum: Maximum) -> Outcome:
     if replay and maximum.origin and (arena.nanoseconds < _CHEAP or not settings.maxiter):
         outcome = _run(whole, settings, maximum.origin, floored)
         gap = (outcome.run.loglik - maximum.verdict.loglik) / arena.margin
-        arrived = -0.1 < gap < 1
+        arrived = -0.1 < gap < 1  # the search stops a little short, so it may end a little higher
         if arrived or outcome.interrupted or not settings.maxiter:
             return outcome
     start = maximum.stack.loosened() if arena.is_sample else maximum.stack

@@ -56,14 +56,14 @@ class Arena:
 
     @cached_property
     def tolerance(self) -> Tolerance:
-        """For a start to count as converged."""
+        """For a start to count as converged. It is loose, since the winner climbs on."""
         return Tolerance(
             max(policy.SAME, 10 * default_atol(self.layout.size)) * self.data.unit, 0.0
         )
 
     @cached_property
     def margin(self) -> float:
-        """Maxima that are closer than this are the same one."""
+        """Maxima that are closer than this are the same one. It grows with the tolerance."""
         return max(policy.SAME, default_atol(self.layout.size) / 30) * self.data.unit
 
     @cached_property

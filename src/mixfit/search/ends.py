@@ -4,6 +4,7 @@ import numpy as np
 
 from ..em.collapse import flaws
 from ..em.engine import Pass
+from ..em.stopping import ATOL
 from ..kernels import Array
 from ..stacks.stack import End, Stack
 from .arena import Arena
@@ -23,7 +24,7 @@ def with_better_ends(arena: Arena, stack: Stack) -> tuple[Stack, Array]:
         logliks = np.nan_to_num(at.loglik, nan=-np.inf).reshape(-1, len(starts))
         harm = flaws(at, update.collapsed).reshape(logliks.shape)
         logliks[harm > harm[0]] = -np.inf
-        logliks[0] += arena.margin / 30  # staying wins a tie
+        logliks[0] += ATOL * arena.data.unit  # staying wins a tie
         best = logliks.argmax(axis=0)
         stack, changed = trials.take(best * len(starts) + starts), changed | (best > 0)
         arena.meter.spend(2 * (trials.n_starts * arena.nanoseconds + arena.layout.overhead))

@@ -87,13 +87,12 @@ def judge(at: Pass, update: Update) -> Verdict:
             for_ties += found.for_ties[own].sum(axis=0)
             tied |= found.tied[own].any(axis=0)
             fields = found.matrices, rows, at.units(slot), is_scant(slot, rows)
-            groups[slot.columns, found.matrices.ndim].append(
-                _Members(slot, *(f[own] for f in fields))
-            )
+            members = _Members(slot, *(field[own] for field in fields))
+            groups[slot.columns, found.matrices.ndim].append(members)
     evidence = credit + _occam_of_weights(at)
     for group in groups.values():
         factors = _occam_of_spreads(group, at.engine.data)
-        scant = np.concatenate([members.scant for members in group])
+        scant = np.concatenate([each.scant for each in group])
         credit, evidence = credit + (factors * scant).sum(axis=0), evidence + factors.sum(axis=0)
     sound = np.isfinite(evidence)  # unless spreads overflow, or the likelihood itself does
     return Verdict(
@@ -173,7 +172,7 @@ def _averaged(scatter: Array, rows: Array, side: int) -> Array:
 
 
 def _against_pooled(matrices: Array, rows: Array) -> tuple[Array, Array]:
-    """Each matrix's eigenvalues relative to its start's pooled one; and that's log-determinant."""
+    """Each matrix's eigenvalues relative to its start's pooled one; and its log-determinant."""
     shares = (rows / rows.sum(axis=0)).ravel()
     flat = matrices.reshape(-1, *matrices.shape[2:])
     pooled = (flat * by_copy(shares, flat)).reshape(matrices.shape).sum(axis=0)
