@@ -168,6 +168,15 @@ def test_a_fit_is_as_likely_as_the_truth(truth, model, n, seed):
     assert mf.fit(model, x).loglik > truth.logpdf(x).sum()
 
 
+def test_many_fixed_weights_find_their_groups():
+    weights = np.arange(1, 7) / 21
+    truth = mf.Mixture([N(4 * k, 1) for k in range(6)], weights[[2, 5, 0, 3, 1, 4]])
+    for seed in range(10):
+        x = truth.sample(5000, seed)
+        result = mf.fit(mf.Mixture([N()] * 6, weights, fixed=["weights"]), x)
+        assert result.loglik > truth.logpdf(x).sum()
+
+
 def test_most_rugged_cases_are_reached():
     reached = [mf.fit(model, x).loglik > best - 1 for _, model, x, best in cases.rugged()]
     assert sum(reached) >= 5

@@ -54,11 +54,21 @@ def clustered(arena: Arena, node: MixtureNode, _: Visit, weights: Array) -> Arra
         for i, k in enumerate(seeded):
             known[i] = space.central_row(given == k) if k in given else known[i]
     labels = _labels(arena, space, weights, known.T.repeat(n_starts, axis=0))
+    if node.slot.constraints.fixed and len(node.members) == 1 and known.max() < 0:
+        labels = _matched_in_size(labels, weights, node.members[0].weights[seeded])
     shares = np.empty((node.n_components, *weights.shape))
     for k in range(node.n_components):
         share = labels == seeded.index(k) if k in seeded else 0.5 / node.n_components
         np.multiply(weights, share, out=shares[k])
     return shares
+
+
+def _matched_in_size(labels: Array, weights: Array, fixed: Array) -> Array:
+    """With every other copy's groups renamed, so that larger ones get the larger fixed weights."""
+    for own, weight in zip(labels[::2], weights[::2], strict=True):
+        places = np.bincount(own, weight, len(fixed)).argsort().argsort()
+        own[:] = fixed.argsort()[places][own]
+    return labels
 
 
 def _labels(arena: Arena, space: Space, weights: Array, known: Array) -> Array:
