@@ -22,7 +22,7 @@ from timing import compare
 from workloads import elliptical
 
 import mixfit as mf
-from mixfit.distributions.families.covariance import CODES
+from mixfit.drivers.covariance import CODES
 from mixfit.sklearn import GaussianMixture
 
 ITERATIONS = 5

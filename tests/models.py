@@ -4,7 +4,7 @@ import numpy as np
 from test_families import MULTIVARIATE, UNIVARIATE
 
 import mixfit as mf
-from mixfit.distributions.families.covariance import CODES
+from mixfit.drivers.covariance import CODES
 
 
 def _pair(family):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import mixfit as mf
-from mixfit.distributions.families.covariance import CODES, is_nested
+from mixfit.drivers.covariance import CODES, is_nested
 
 MVN, MVT = mf.MultivariateNormal, mf.MultivariateT
 IRIS = mf.datasets.iris()

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import mixfit as mf
-from mixfit.data import libraries, rows
+from mixfit.data import blocks, libraries
 from mixfit.kernels import to_host
 from mixfit.kernels.device import array
 
@@ -26,7 +26,7 @@ MODELS = {n: m for n, m in (FAMILIES | COVARIANCES | COMPOSITES).items() if n no
 @pytest.fixture(params=["strict", "second_gpu", "torch", "cupy"])
 def send(request, monkeypatch):
     """Puts an array on a device."""
-    monkeypatch.setattr(rows, "_DEVICE_DOUBLES", 1)  # so that there are several blocks
+    monkeypatch.setattr(blocks, "_DEVICE_DOUBLES", 1)  # so that there are several blocks
     if request.param == "strict":
         return lambda x: array_api_strict.asarray(x, device=array_api_strict.Device("device1"))
     if request.param == "second_gpu":
@@ -70,7 +70,7 @@ def test_float32_is_summed_in_float64(send, rng):
 
 def test_no_rows_leave_the_device(send, rng, monkeypatch):
     sizes, convert = [], np.from_dlpack
-    monkeypatch.setattr(rows, "_DEVICE_DOUBLES", 2**26)
+    monkeypatch.setattr(blocks, "_DEVICE_DOUBLES", 2**26)
     monkeypatch.setattr(
         array.np, "from_dlpack", lambda x, **o: sizes.append(np.prod(x.shape)) or convert(x, **o)
     )

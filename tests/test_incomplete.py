@@ -8,7 +8,7 @@ from scipy import optimize, special, stats
 from test_families import UNIVARIATE
 
 import mixfit as mf
-from mixfit.distributions.families.covariance import CODES
+from mixfit.drivers.covariance import CODES
 
 N, MVN, MVT = mf.Normal, mf.MultivariateNormal, mf.MultivariateT
 COV = np.array([[2.0, 0.6, 0.1], [0.6, 1.0, -0.3], [0.1, -0.3, 0.5]])

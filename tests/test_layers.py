@@ -5,7 +5,17 @@ from pathlib import Path
 
 import mixfit
 
-LAYERS = ["kernels", "data", "stacks", "distributions", "em", "search", "fitting", "inference"]
+LAYERS = [
+    "kernels",
+    "data",
+    "drivers",
+    "model",
+    "distributions",
+    "em",
+    "search",
+    "fitting",
+    "inference",
+]
 BELOW_ALL = {"arguments", "errors", "extras", "numerics"}
 
 

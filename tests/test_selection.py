@@ -4,7 +4,7 @@ from helpers import OwnNormal, blobs
 from scipy import stats
 
 import mixfit as mf
-from mixfit.distributions.families.covariance import is_nested
+from mixfit.drivers.covariance import is_nested
 
 
 @pytest.mark.parametrize(

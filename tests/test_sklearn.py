@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import mixfit as mf
-from mixfit.distributions.families.covariance import CODES
+from mixfit.drivers.covariance import CODES
 from mixfit.sklearn import GaussianMixture, MixtureEstimator, StudentMixture
 
 IRIS, FAITHFUL = mf.datasets.iris().x, mf.datasets.faithful().x

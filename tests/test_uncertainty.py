@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import mixfit as mf
-from mixfit.distributions.families.covariance import CODES
+from mixfit.drivers.covariance import CODES
 
 N, MVN = mf.Normal, mf.MultivariateNormal
 

@@ -12,9 +12,9 @@ from .distributions.families.piecewise import Dirac, DiscreteUniform, Laplace, P
 from .distributions.families.positive import Exponential, Gamma, InverseGaussian, Rayleigh, Weibull
 from .distributions.families.proportions import Beta, Dirichlet
 from .distributions.families.student import MultivariateT, StudentT
-from .distributions.from_scipy import from_scipy
-from .distributions.mixture import Mixture
+from .distributions.mixture import Mixture, from_scipy
 from .distributions.product import Product
+from .drivers.domains import Between, Positive, Real, Whole
 from .em.methods import AcceleratedEM, ClassicEM, HardEM, Method, StochasticEM
 from .em.steps import e_step, m_step
 from .em.stopping import Start, StopReason
@@ -25,7 +25,6 @@ from .fitting.result import FitResult
 from .inference.likelihood_ratio import LikelihoodRatioTest, bootstrap_lrt
 from .inference.selection import Selection, select
 from .inference.uncertainty import StandardErrors, standard_errors
-from .stacks.parameters import Between, Positive, Real, Whole
 from .storage import load, save
 
 __version__ = "0.1.0"

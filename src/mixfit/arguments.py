@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterable
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ def as_names(names: Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(sorted(set(names)))
 
 
-def as_count(value: Any, name: str, minimum: int) -> int:
+def as_count(value: object, name: str, minimum: int) -> int:
     if not isinstance(value, int | np.integer) or isinstance(value, bool):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if value < minimum:

@@ -1,31 +1,30 @@
 """A model's view of a table, for the figures, the estimators and the command line."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from .data import rows_of
-from .distributions.composite import adopt, release
+from .data import data_of
+from .distributions.base import Categories, Model
+from .distributions.mixture import adopt
 from .kernels import Array
 
 
-def observations(model: Any, x: Any) -> tuple[Array, list[str]]:
+def observations(model: Model, x: object) -> tuple[Array, list[str]]:
     """The `(n, d)` floats in the model's order of columns, with text as codes; and their names."""
     model = adopt(model)
-    data = rows_of(x, columns=model.columns)
-    model._check_width(data)
-    if data.form.intervals:
+    data = data_of(x, columns=model.columns)
+    model._check_columns(data)
+    if data.schema.censored:
         raise TypeError("this needs exact values, not intervals")
-    names = model.columns or data.form.names or [f"column {j}" for j in range(data.d)]
-    return data.x.astype(float, copy=False), list(names)
+    names = model.columns or data.schema.names or [f"column {j}" for j in range(data.d)]
+    return data.rows.x.astype(float, copy=False), list(names)
 
 
-def column_levels(model: Any, n_columns: int | None = None) -> list[tuple[Any, ...] | None]:
+def column_levels(model: Model, n_columns: int | None = None) -> list[Categories]:
     """The categories of each column that has any. `n_columns` serves if the model does not say."""
-    model = adopt(model)
-    levels: list[tuple[Any, ...] | None] = model._levels(n_columns or model._width or 1)
-    return levels
+    own = adopt(model)
+    return own._levels(n_columns or own._n_columns or 1)
 
 
-def with_names(model: Any, names: Iterable[str]) -> Any:
+def with_names(model: Model, names: Iterable[str]) -> Model:
     """The same model, for columns of these names."""
-    return release(adopt(model)._named(tuple(names)))
+    return adopt(model)._named(tuple(names))._released()

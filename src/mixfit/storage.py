@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from .distributions.base import Distribution
-from .distributions.composite import Composite, adopt
+from .distributions.composite import Composite
 from .distributions.family import Family
-from .distributions.mixture import Mixture
+from .distributions.mixture import Mixture, adopt
 from .distributions.product import Product
 from .distributions.scipy_family import SciPyFamily
 from .distributions.scipy_recipes import from_recipe, recipe_of
@@ -84,7 +84,7 @@ def _encode(model: Distribution, families: dict[str, type[Family]]) -> dict[str,
     if isinstance(model, SciPyFamily):
         record = {"family": "scipy", "recipe": _plain(recipe_of(model))}
     elif isinstance(model, Composite) or families.get(model._name) is type(model):
-        record["values"] = {name: _plain(model.__dict__[name]) for name in model._attributes}
+        record["values"] = {name: _plain(model._given(name)) for name in model._attributes}
     else:
         raise TypeError(
             f"{model._name} is your own code, which a JSON file cannot hold; pickle the model"
@@ -118,7 +118,7 @@ def _decode(record: dict[str, Any], families: dict[str, type[Family]]) -> Distri
     is_names = isinstance(columns, list) and all(isinstance(name, str) for name in columns)
     if not (is_names and 0 < len(columns) == len(set(columns))):
         raise ValueError(f"its columns must be a list of distinct names, not {columns!r}")
-    if model._width not in (None, len(columns)):
+    if model._n_columns not in (None, len(columns)):
         raise ValueError("its column names do not match its model")
     return model._replace(_names=tuple(columns))
 

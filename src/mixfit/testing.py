@@ -9,9 +9,9 @@ import numpy as np
 
 from .arguments import Seed
 from .distributions.base import Distribution
-from .distributions.composite import adopt
-from .distributions.foreign import Foreign, Summarizing, added
-from .distributions.mixture import Mixture
+from .distributions.foreign import Foreign, Summarizing
+from .distributions.mixture import Mixture, adopt
+from .drivers.foreign import added
 from .em.methods import ClassicEM
 from .em.steps import m_step
 from .errors import ConvergenceWarning, DoubtfulFitWarning
@@ -114,7 +114,7 @@ def _check_m_step(model: Distribution, rows: Array, rng: np.random.Generator) ->
     better = stepped(rows, weights)
     after = better.logpdf(rows)
     if isinstance(model, Foreign):  # a fit shields the caller from this, but only so far
-        own = copy.deepcopy(model.component)
+        own = copy.deepcopy(model._released())
         if isinstance(model, Summarizing):
             halves = [own.statistics(rows[i::2], weights[i::2] * 1.0) for i in (0, 1)]
             summed = adopt(own.update(added(*halves))).logpdf(rows)

@@ -1,34 +1,35 @@
 """Checks on the arrays that users pass. None copies a numeric array."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import cast
 
 import numpy as np
 
 from ..kernels import Array, DeviceArray, to_host
 from .libraries import is_dask, unwrapped
-from .weights import bare
+from .threads import all_threads, map_and_add
+from .weights import SampleWeight, bare
 
 _CHUNK = 2**20  # cells
 
 
-def is_native(dtype: np.dtype[Any]) -> bool:
+def is_native(dtype: np.dtype[np.generic]) -> bool:
     """Whether the kernels can read it."""
     return dtype.isnative and (dtype.kind in "biu" or dtype.char in "fd")
 
 
-def refuse_dask(values: Any, name: str) -> None:
+def refuse_dask(values: object, name: str) -> None:
     if is_dask(values):
         raise TypeError(f"this call needs {name} in memory: compute it first, or a sample of it")
 
 
-def as_numbers(values: Any, name: str) -> Array:
+def as_numbers(values: object, name: str) -> Array:
     """An array of real numbers in main memory, in a type that the kernels can read."""
     array = _as_reals(values, name)
     return array if is_native(array.dtype) else array.astype(float)
 
 
-def _as_reals(values: Any, name: str) -> Array:
+def _as_reals(values: object, name: str) -> Array:
     if type(values) is not np.ndarray:
         refuse_dask(values, name)
         values = to_host(unwrapped(values))
@@ -53,9 +54,10 @@ def _as_reals(values: Any, name: str) -> Array:
     raise TypeError(f"{name} must hold real numbers, not {dtype.name} values")
 
 
-def as_matrix(x: Any) -> Any:
+def as_matrix(x: object) -> Array:
     """The data as `(n, d)`. Whether its cells are finite is checked block by block."""
-    array: Any = x if isinstance(x, DeviceArray) and x.dtype.kind != "c" else _as_reals(x, "x")
+    on_device = isinstance(x, DeviceArray) and x.dtype.kind != "c"
+    array = cast(Array, x) if on_device else _as_reals(x, "x")
     if array.ndim not in (1, 2):
         raise ValueError(
             f"x must have shape (n,) or (n, d), a row an observation, not {array.shape}"
@@ -65,7 +67,7 @@ def as_matrix(x: Any) -> Any:
     return array[:, None] if array.ndim == 1 else array
 
 
-def as_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Array:
+def as_weights(sample_weight: SampleWeight, n_rows: int, first_row: int = 0) -> Array:
     weights = np.ascontiguousarray(as_numbers(bare(sample_weight), "sample_weight"), float)
     if weights.shape != (n_rows,):
         raise ValueError(
@@ -79,11 +81,6 @@ def as_weights(sample_weight: Any, n_rows: int, first_row: int = 0) -> Array:
     return weights
 
 
-def require_weight(total: float) -> None:
-    if not total:
-        raise ValueError("every sample_weight is 0, so there is nothing to fit")
-
-
 def chunks(x: Array, rows: Array | None) -> Iterator[tuple[Array, Array]]:
     """Some indices and those rows at a time, so that no copy is large."""
     n, size = len(x if rows is None else rows), 1 + _CHUNK // x.shape[1]
@@ -92,7 +89,32 @@ def chunks(x: Array, rows: Array | None) -> Iterator[tuple[Array, Array]]:
         yield (np.r_[some], x[some]) if rows is None else (rows[some], x[rows[some]])
 
 
-def refuse_infinite(x: Array, rows: Array | None, describe: Callable[[int, int], str]) -> None:
+def gaps_in(x: Array, rows: Array | None) -> frozenset[int]:
+    """The columns in which some of `rows` have NaN."""
+    if x.dtype.kind != "f" or not _has_nan(x):
+        return frozenset()
+    gaps = np.zeros(x.shape[1], bool)
+    for _, chunk in chunks(x, rows):
+        gaps |= to_host(np.isnan(chunk).any(axis=0))
+    return frozenset(np.flatnonzero(gaps).tolist())
+
+
+def _has_nan(x: Array) -> bool:
+    if x.size < _CHUNK or not isinstance(x, np.ndarray):
+        return bool(np.isnan(x.min()))
+    parts = np.array_split(x, threads := all_threads())
+    return bool(np.isnan(map_and_add(lambda part: [part.min(initial=0)], parts, threads)).any())
+
+
+def column_maxima(x: Array, rows: Array | None) -> Array:
+    """NaN for a column that has no value."""
+    maxima = np.full(x.shape[1], -np.inf)
+    for _, chunk in chunks(x, rows):
+        maxima = np.maximum(maxima, to_host(np.where(np.isnan(chunk), -np.inf, chunk).max(axis=0)))
+    return np.where(maxima > -np.inf, maxima, np.nan)
+
+
+def refuse_infinite(x: Array, rows: Array | None, describe: Callable[[Array, int], str]) -> None:
     """Name the first cell among `rows` that is infinite."""
     for indices, chunk in chunks(x, rows):
         for place, column in np.argwhere(np.isinf(chunk := to_host(chunk)))[:1]:

@@ -1,114 +1,142 @@
-"""From what a user passed to validated data."""
+"""From what a user passed to validated data. Each partition of a Dask collection comes here too."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..kernels import DeviceArray
-from .arrays import as_matrix, as_numbers, as_weights, chunks, refuse_dask, require_weight
+from ..kernels import Array, DeviceArray
+from .arrays import as_matrix, as_numbers, as_weights, chunks, column_maxima, gaps_in, refuse_dask
 from .base import Data
 from .design import Design
-from .form import Intervals, as_labels, read, truncated
+from .intervals import as_window, truncated
+from .labels import LABEL, are_labelled, as_labels
 from .libraries import is_dask, unwrapped
-from .rows import OnDevice, Rows
-from .tables import Table, read_table
-from .weights import Survey, bare, by_value, declared
+from .rows import Rows
+from .schema import Schema
+from .tables import Bundle, Names, Table, read_table
+from .weights import SampleWeight, Survey, bare, by_value, declared
 
-Names = tuple[str, ...] | None
+Window = tuple[float, float] | None
 
 
-def as_table(x: Any, columns: Names, width: int | None = None, stay: bool = False) -> Table:
+def as_table(x: object, columns: Names, n_columns: int | None = None, stay: bool = False) -> Table:
     """A tensor comes to main memory, unless it may `stay` on its device."""
-    refuse_dask(x, "x")
+    refuse_dask(x.parts if isinstance(x, Bundle) else x, "x")
+    if isinstance(x, Bundle):
+        return x.table(columns)
     if isinstance(x := unwrapped(x), DeviceArray):
         return Table(x if stay else as_numbers(x, "x"))  # type: ignore[arg-type]
     if type(x) in (np.ndarray, np.memmap) and x.dtype.kind == "f":
         return Table(x)  # blocks convert what the kernels cannot read, so that nothing is copied
-    return read_table(x, columns, width)
+    return read_table(x, columns, n_columns)
 
 
-def rows_of(x: Any, sample_weight: Any = None, columns: Names = None, keep: bool = True) -> Rows:
-    """The rows whose weight is above 0."""
-    rows = _weighted(
-        x if isinstance(x, Intervals) else as_table(x, columns), sample_weight, 0, keep
-    )
-    require_weight(rows.total)
-    return rows
+def data_of(x: object, sample_weight: SampleWeight = None, columns: Names = None) -> Data:
+    """All the rows whose weight is above 0, for a pass or two."""
+    return _with_weight(Data.of(_rows(as_table(x, columns), sample_weight), keep=False))
 
 
-def rows_to_fit(x: Any, sample_weight: Any, labels: Any, truncation: Any, columns: Names) -> Rows:
-    """With labels and truncation, and without the rows that say nothing."""
-    rows = rows_of(x, sample_weight, columns)
-    matrix, form = rows.x, rows.form
-    if form.complete and labels is None and truncation is None:
-        return rows
-    _require_observations(rows)
-    if truncation is not None:
-        matrix, form = truncated(matrix, form, truncation, rows.index)
-    if labels is not None:
-        form = form._replace(labels=as_labels(labels, len(matrix)))
-    rows = _informative(Rows(matrix, form, rows.index, rows.weights))
-    if not rows.n:
-        raise ValueError("no row of x has anything observed")
-    return rows
-
-
-def data_to_fit(x: Any, sample_weight: Any, labels: Any, truncation: Any, columns: Names) -> Data:
-    """The same, but rows in a Dask collection or on a device stay there."""
-    if not is_dask(x) and not isinstance(unwrapped(x), DeviceArray):
-        return rows_to_fit(x, sample_weight, labels, truncation, columns)
-    if labels is not None or truncation is not None:
-        raise TypeError("labels and truncation need x in main memory, such as a NumPy array")
-    if isinstance(sample_weight, Survey) and sample_weight.has_design:
+def data_to_fit(
+    x: object,
+    sample_weight: SampleWeight,
+    labels: ArrayLike | None,
+    truncation: ArrayLike | None,
+    columns: Names,
+    stay: bool = True,
+) -> Data:
+    """Without the rows that say nothing. Those in Dask or on a device may `stay` there."""
+    window = None if truncation is None else as_window(truncation)
+    partitioned = stay and is_dask(x.parts if isinstance(x, Bundle) else x)
+    on_device = stay and isinstance(unwrapped(x), DeviceArray)
+    if window and on_device:
+        raise TypeError("truncation does not run on a device; pass x as a NumPy array instead")
+    if (
+        isinstance(sample_weight, Survey)
+        and sample_weight.has_design
+        and (partitioned or on_device)
+    ):
         raise TypeError("clusters and strata need x in main memory, such as a NumPy array")
-    if not is_dask(x):
-        return OnDevice(rows_to_fit(as_table(x, None, stay=True), sample_weight, None, None, None))
-    from .partitions import Partitions
+    if partitioned:
+        data = _partitioned(x, sample_weight, labels, window, columns)
+    else:
+        rows = _rows(as_table(x, columns, stay=stay), sample_weight, labels, window)
+        data = Data.of(_informative(rows))
+    if (fillers := data.schema.fillers) is not None and np.isnan(fillers).any():
+        if data.schema.censored and not data.n:
+            raise ValueError("no row of x has anything observed")
+        column = data.schema.name(int(np.isnan(fillers).argmax()))
+        raise ValueError(f"column {column} has no observed value; drop it")
+    return _with_weight(data)
 
-    data = Partitions(x, bare(sample_weight), declared(sample_weight), partial(_partition, columns))
-    _require_observations(data)
-    require_weight(data.total)
+
+def _with_weight(data: Data) -> Data:
+    if not data.total:
+        raise ValueError("every sample_weight is 0, so there is nothing to fit")
     return data
 
 
-def _partition(columns: Names, x: Any, sample_weight: Any, first_row: int) -> Rows:
-    rows = _weighted(read_table(x, columns), sample_weight, first_row, keep=False)
-    return rows if rows.form.complete else _informative(rows)
+def _partitioned(
+    x: object, sample_weight: SampleWeight, labels: ArrayLike | None, window: Window, columns: Names
+) -> Data:
+    from .partitions import Partitions
+
+    given = {"sample_weight": bare(sample_weight), LABEL: labels}
+    beside = {name: values for name, values in given.items() if values is not None}
+    source = Partitions(x, beside, declared(sample_weight), partial(_partition, columns, window))
+    if source.schema.window != window:  # one partition has moved its end, and so must all
+        return _partitioned(x, sample_weight, labels, source.schema.window, columns)
+    return Data(source)
 
 
-def _weighted(x: Table | Intervals, sample_weight: Any, first_row: int, keep: bool) -> Rows:
-    index = weights = None
+def _partition(
+    columns: Names, window: Window, x: object, beside: Mapping[str, ArrayLike], first_row: int
+) -> Rows:
+    table = x.table(columns) if isinstance(x, Bundle) else read_table(x, columns)
+    weights, labels = beside.get("sample_weight"), beside.get(LABEL)
+    return _informative(_rows(table, weights, labels, window, first_row))
+
+
+def _rows(
+    table: Table,
+    sample_weight: SampleWeight,
+    labels: ArrayLike | None = None,
+    window: Window = None,
+    first_row: int = 0,
+) -> Rows:
+    n_rows, index, weights = len(as_matrix(table.values)), None, None
     if sample_weight is not None:
-        n_rows = len(x if isinstance(x, Intervals) else as_matrix(x.values))
         weights = as_weights(sample_weight, n_rows, first_row)
         index = None if weights.all() else np.flatnonzero(weights)
         weights = weights if index is None else weights[index]
-    matrix, form = read(x, index)
-    if weights is not None:
-        form = form._replace(weighing=declared(sample_weight) or by_value(weights), weighted=True)
-    if isinstance(sample_weight, Survey) and sample_weight.has_design:
-        design = Design.of(sample_weight.cluster, sample_weight.strata, len(matrix))
-        form = form._replace(design=design)
-    return Rows(
-        matrix, form._replace(numbers=first_row) if first_row else form, index, weights, keep=keep
+    if window:
+        table, window = truncated(table, window, index, first_row)
+    x, extras = as_matrix(table.values), dict(table.extras)
+    if labels is not None:
+        extras[LABEL] = as_labels(labels, n_rows, first_row)
+    shapes, gaps = {name: values.shape[1:] for name, values in extras.items()}, gaps_in(x, index)
+    fillers = column_maxima(x, index) if gaps else None
+    schema = Schema(
+        x.shape[1], table.names, table.levels, shapes, gaps, fillers, table.censored, window
     )
+    if weights is not None:
+        weighing = declared(sample_weight) or by_value(weights)
+        schema = replace(schema, weighing=weighing, weighted=True)
+    if isinstance(sample_weight, Survey) and sample_weight.has_design:
+        design = Design.of(sample_weight.cluster, sample_weight.strata, n_rows)
+        schema = replace(schema, design=design)
+    return Rows(x, schema, extras, index, weights, first_row)
 
 
 def _informative(rows: Rows) -> Rows:
-    """Without the rows that have no label, and no cell or interval that rules anything out."""
-    form, silent = rows.form, []
-    for indices, chunk in chunks(rows.x, rows.index):
-        blank = chunk == (form.window or (-np.inf, np.inf)) if form.intervals else np.isnan(chunk)
-        found = indices[np.flatnonzero(blank.all(axis=1))]
-        silent.append(found if form.labels is None else found[form.labels[found] < 0])
-    if not len(dropped := np.concatenate([np.zeros(0, int), *silent])):
+    """Without the rows that have no label, and no cell that rules anything out."""
+    silent: list[Array] = [np.zeros(0, int)]
+    for index, chunk in chunks(rows.x, rows.index) if rows.schema.gaps else ():
+        blank = index[np.flatnonzero(np.isnan(chunk).all(axis=1))]
+        silent.append(blank[~are_labelled(rows, blank)])
+    if not len(dropped := np.concatenate(silent)):
         return rows
     dropped = dropped if rows.index is None else rows.index.searchsorted(dropped)
     return rows.take(np.delete(np.arange(rows.n), dropped))
-
-
-def _require_observations(data: Data) -> None:
-    if (fillers := data.form.fillers) is not None and np.isnan(fillers).any():
-        column = data.form.name(int(np.isnan(fillers).argmax()))
-        raise ValueError(f"column {column} has no observed value; drop it")

@@ -9,7 +9,10 @@ import numpy as np
 from ..kernels import DeviceArray
 
 
-def is_dask(x: Any) -> bool:
+def is_dask(x: object) -> bool:
+    """Of a dict, whether any of its values is."""
+    if isinstance(x, dict):
+        return any(map(is_dask, x.values()))
     dask = sys.modules.get("dask")
     return dask is not None and not isinstance(x, np.ndarray) and dask.is_dask_collection(x)
 

@@ -2,43 +2,37 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import cast
 
 from ..kernels import Array
 from ..numerics import numerics
-from .form import Intervals
-from .intake import Names, as_table, rows_of
+from .base import Data
+from .intake import as_table, data_of
 from .libraries import in_kind, is_dask
-from .rows import Rows
-from .tables import Table, is_one_row
+from .tables import Bundle, Names, Table, is_one_row
 
 
 def for_each_row(
-    x: Any,
-    compute: Callable[[Rows], Array],
+    x: object,
+    compute: Callable[[Data], Array],
     columns: Names,
-    width: int | None,
+    n_columns: int | None,
     shape: tuple[int, ...] = (),
     dtype: type = float,
-) -> Any:
+) -> Array:
     """A result of this shape for each row: on the device of `x`, and lazy if `x` is."""
-    if is_dask(x):
+    if is_dask(x.parts if isinstance(x, Bundle) else x):
         from .partitions import lazily
 
-        return lazily(
-            partial(for_each_row, compute=compute, columns=columns, width=None), x, shape, dtype
-        )
-    if isinstance(x, Intervals):
-        rows, single = rows_of(x, keep=False), False
-    else:
-        rows, single = table_rows(as_table(x, columns, width, stay=True), width)
+        each = partial(for_each_row, compute=compute, columns=columns, n_columns=None)
+        return cast(Array, lazily(each, x, shape, dtype))
+    data, single = table_data(as_table(x, columns, n_columns, stay=True), n_columns)
     with numerics():
-        out = compute(rows)
-    return in_kind(out[0] if single else out, x)
+        out = compute(data)
+    return cast(Array, in_kind(out[0] if single else out, x))
 
 
-def table_rows(table: Table, width: int | None) -> tuple[Rows, bool]:
+def table_data(table: Table, n_columns: int | None) -> tuple[Data, bool]:
     """The rows, and whether they are one observation given without an axis for rows."""
-    single = is_one_row(table.values, width)
-    table = table._replace(values=table.values.reshape(1, -1)) if single else table
-    return rows_of(table, keep=False), single
+    single = is_one_row(table.values, n_columns)
+    return data_of(table._replace(values=table.values.reshape(1, -1)) if single else table), single

@@ -1,21 +1,24 @@
 """How statistics add over blocks, among them some of bounded size that are not sums."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import kernels
 from ..kernels import Array
 
+Sum = TypeVar("Sum")
 
-def add(left: Any, right: Any) -> Any:
-    """Statistics add: arrays by value, lists by joining, tuples entry by entry."""
-    if type(left) is tuple:
-        return tuple(map(add, left, right))
+
+def add(left: Sum, right: Sum) -> Sum:
+    """Lists join, and tuples add entry by entry unless their class says how. None stays None."""
+    kind = type(left)
+    if isinstance(left, tuple) and kind.__add__ is tuple.__add__:  # type: ignore[operator]
+        return tuple.__new__(kind, map(add, left, right))  # type: ignore[call-overload,type-var]
     if isinstance(left, list):
-        left.extend(right)
+        left.extend(right)  # type: ignore[arg-type]
         return left
-    return None if left is None else left + right
+    return left if left is None else left + right  # type: ignore[operator]
 
 
 class Levels(NamedTuple):
@@ -47,7 +50,7 @@ class Levels(NamedTuple):
             values, totals, thinned = np.delete(values, lighter), np.delete(totals, lighter), True
         return cls(values, totals, limit, thinned)
 
-    def __add__(self, other: Any) -> "Levels":
+    def __add__(self, other: "Levels") -> "Levels":  # type: ignore[override]
         cells, weights = np.r_[self.values, other.values], np.r_[self.weights, other.weights]
         return Levels.of(cells, weights, self.limit, self.thinned or other.thinned)
 
@@ -59,6 +62,6 @@ class Lowest(NamedTuple):
     positions: Array
     limit: int
 
-    def __add__(self, other: Any) -> "Lowest":
+    def __add__(self, other: "Lowest") -> "Lowest":  # type: ignore[override]
         values, kept = kernels.lowest(np.r_[self.values, other.values], self.limit)
         return Lowest(values, np.r_[self.positions, other.positions][kept], self.limit)

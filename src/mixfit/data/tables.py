@@ -3,6 +3,7 @@ so models and data agree on it without sharing a code book."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -16,12 +17,28 @@ Frame = TypeVar("Frame")
 
 FIRST_CODE = 2**52
 Level = str | float
+Names = tuple[str, ...] | None  # of columns
 
 
 class Table(NamedTuple):
     values: Array
-    names: tuple[str, ...] | None = None
-    levels: Mapping[int, Sequence[Any]] = {}  # of each column that is text or declared categorical
+    names: Names = None
+    levels: Mapping[int, Sequence[Level]] = {}  # of each column that is text or categorical
+    extras: Mapping[str, Array] = {}  # doubles, with an entry for each row
+    censored: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """A kind of data that is several arrays. Each field has an entry for every row."""
+
+    @property
+    def parts(self) -> dict[str, object]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def table(self, columns: Names) -> Table:
+        """Its values, with the rest as extras. `columns` are those that a model has named."""
+        raise NotImplementedError
 
 
 class OrderedLevels(list[Level]):
@@ -80,12 +97,12 @@ def plainly_named(x: Frame) -> Frame:
     return x
 
 
-def read_table(x: Any, wanted: tuple[str, ...] | None, width: int | None = None) -> Table:
+def read_table(x: Any, wanted: Names, n_columns: int | None = None) -> Table:
     """Numbers from anything that users pass. A frame gives the `wanted` columns, in that order."""
     if isinstance(x, Table):
         return x
     if (frame := as_frame(x)) is None:
-        return _from_array(x, width)
+        return _from_array(x, n_columns)
     names = _names_of(frame)
     if wanted is not None and (names or set(wanted) <= set(map(str, frame.columns))):
         frame, names = _picked(frame, wanted), wanted
@@ -103,7 +120,7 @@ def _as_one_array(frame: Any) -> Any:
     return frame.to_numpy()
 
 
-def _names_of(frame: Any) -> tuple[str, ...] | None:
+def _names_of(frame: Any) -> Names:
     """Its labels as text; None if, like pandas' 0, 1, 2, not one of them is a name."""
     if not any(map(_is_name, frame.columns)):
         return None
@@ -205,12 +222,12 @@ def _from_objects(
     return np.array([codes.get(cell, np.nan) for cell in listed]), sorted(levels)
 
 
-def is_one_row(cells: Array, width: int | None) -> bool:
+def is_one_row(cells: Array, n_columns: int | None) -> bool:
     """Whether they are one observation, given without an axis for rows."""
-    return cells.ndim == 0 or (cells.ndim == 1 and len(cells) == width != 1)
+    return cells.ndim == 0 or (cells.ndim == 1 and len(cells) == n_columns != 1)
 
 
-def _from_array(x: Any, width: int | None) -> Table:
+def _from_array(x: Any, n_columns: int | None) -> Table:
     try:
         cells = np.asanyarray(x)
     except ValueError as error:
@@ -222,13 +239,11 @@ def _from_array(x: Any, width: int | None) -> Table:
     ):
         return Table(as_numbers(cells, "x"))
     cells = np.array(x, object)
-    columns = cells.reshape(1 if is_one_row(cells, width) else len(cells), -1).T
+    columns = cells.reshape(1 if is_one_row(cells, n_columns) else len(cells), -1).T
     table = _assembled([_from_objects(column, str(j)) for j, column in enumerate(columns)], None)
     return table._replace(values=table.values.reshape(cells.shape))
 
 
-def _assembled(
-    columns: list[tuple[Array, list[Any] | None]], names: tuple[str, ...] | None
-) -> Table:
+def _assembled(columns: list[tuple[Array, list[Any] | None]], names: Names) -> Table:
     levels = {j: own for j, (_, own) in enumerate(columns) if own is not None}
     return Table(np.array([values for values, _ in columns], float).T, names, levels)

@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Lock, RLock
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import joblib
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
 from ..arguments import as_count
-from .summaries import add
+from .summaries import Sum, add
 
 Item = TypeVar("Item")
 
@@ -89,7 +89,7 @@ class Crew:
     def __init__(self, threads: int) -> None:
         self._threads, self._seconds = threads, list[float]()
 
-    def run(self, work: Callable[[int], Any]) -> Any:
+    def run(self, work: Callable[[int], Sum]) -> Sum:
         if len(seconds := self._seconds) == 3:
             return work(self._threads)
         together = min(seconds, default=math.inf)
@@ -101,13 +101,13 @@ class Crew:
         return result
 
 
-def map_and_add(function: Callable[[Item], Any], items: Sequence[Item], threads: int) -> Any:
+def map_and_add(function: Callable[[Item], Sum], items: Sequence[Item], threads: int) -> Sum:
     """The sum of `function(item)` in the order of `items`, whichever thread finishes first."""
     if len(items) == 1:
         return function(items[0])
     waiting = list(enumerate(items))[::-1]
-    finished: dict[int, Any] = {}
-    lock, total, n_added = Lock(), None, 0
+    finished: dict[int, Sum] = {}
+    lock, total, n_added = Lock(), cast(Sum, None), 0
 
     @np.errstate(all="ignore")
     def work() -> None:

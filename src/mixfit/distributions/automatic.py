@@ -26,9 +26,9 @@ def family_for(data: Data, column: int) -> Family:
 def _choose(data: Data, column: int) -> Family:
     values, weights, _, _ = data.levels(column)
     rows = data.n_obs
-    if column in data.form.levels:
+    if column in data.schema.levels:
         if len(values) > max(100, rows / 2):
-            raise ValueError(f"column {data.form.name(column)} looks like an identifier; drop it")
+            raise ValueError(f"column {data.schema.name(column)} looks like an identifier; drop it")
         return Categorical()
     if len(values) == 1:
         return Dirac()

@@ -1,27 +1,36 @@
 """What every distribution can do."""
 
 import inspect
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arguments import Seed, as_count, as_names
-from ..data import COMPLETE, Columns, Data, Form, Rows, as_numbers, as_table
-from ..data.rowwise import for_each_row, table_rows
-from ..data.tables import FIRST_CODE, code_of, decoded
+from ..data import Columns, Data, Schema, as_numbers, as_table
+from ..data.rowwise import for_each_row, table_data
+from ..data.tables import FIRST_CODE, Level, Names, code_of, decoded
 from ..data.writing import written_like
+from ..drivers.driver import AnyDriver, Binding
+from ..drivers.numerical import Continuous, Tabulated
+from ..drivers.parameters import Parameters
 from ..kernels import Array
-from ..numerics import numerics
-from ..stacks.parameters import Endpoint, Real
-from ..stacks.slot import Place
-from ..stacks.stack import Layout
-from ..stacks.tree import Node
-from ..stacks.value import Value
+from ..model.layout import Layout
+from ..model.slot import Place
+from ..model.stack import Stack
+from ..model.tree import Node
+from ..model.value import Value
+from ..numerics import cached, numerics
+from ..text import as_html, show
+from . import custom, printing
 from .batches import Draw, in_batches
+
+Model = Any  # as users give and get it: a distribution of ours, of SciPy's, or of their own
+Numbers = Array | float  # one for each column
+Categories = tuple[Level, ...] | None  # none yet if they are left to the data; None if it has none
 
 
 class Distribution(Value):
@@ -31,8 +40,8 @@ class Distribution(Value):
     are left alone by the fit.
     """
 
-    fixed: tuple[str, ...]
     __signature__: ClassVar[inspect.Signature | None] = None
+    _children: tuple["Distribution", ...] = ()
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -43,214 +52,204 @@ class Distribution(Value):
         generic = inspect.Signature([*values, argument("fixed", argument.KEYWORD_ONLY, default=())])
         cls.__signature__ = generic if cls.__init__ is Distribution.__init__ else None
 
-    def __init__(self, *values: Any, fixed: Iterable[str] = (), **named: Any) -> None:
+    def __init__(self, *values: object, fixed: Iterable[str] = (), **named: object) -> None:
         given = dict(zip(self._attributes, values, strict=False), **named)
         if len(given) != len(values) + len(named) or not given.keys() <= self._attributes.keys():
             raise TypeError(
                 f"{self._name} takes {', '.join(self._attributes)} and fixed=, once each"
             )
-        state = self.__dict__
         for name, attribute in self._attributes.items():
             try:
-                state[name] = None if given.get(name) is None else attribute.check(given[name])
+                given[name] = None if given.get(name) is None else attribute.check(given[name])
             except (TypeError, ValueError) as error:
                 reason = str(error).removeprefix("value ")
                 raise type(error)(f"{self._name}'s {name} {reason}") from None
-        state["fixed"] = as_names(fixed)
+        self._set(**given, fixed=as_names(fixed))
         self._validate()
         for name in self.fixed:
             if name not in self._parameters:
                 choices = ", ".join(self._parameters) or "none of its own"
                 raise ValueError(f"{self._name} cannot fix {name!r}: its parameters are {choices}")
-            if state[name] is None:
+            if self._given(name) is None:
                 raise ValueError(f"{self._name}'s {name} is fixed, so it needs a value")
 
-    def _validate(self) -> None:
-        """Check the attributes against each other, and derive those that follow from the others."""
-
     def __repr__(self) -> str:
-        arguments = [
-            f"{name}={show(self.__dict__[name], self._spread_about(name))}"
-            for name in self._attributes
-            if self.__dict__[name] is not None
-        ]
-        if self.fixed:
-            arguments.append(f"fixed={list(self.fixed)}")
-        return f"{self._name}({', '.join(arguments)})"
-
-    def _spread_about(self, name: str) -> Array | float:
-        """The spread that a location is printed against: 1 if unknown, infinite for no location."""
-        attribute, values = self._attributes[name], self.__dict__
-        if isinstance(attribute, Real):
-            scale = values.get(attribute.scale or "")
-            return 1.0 if scale is None else np.asarray(scale)
-        if not isinstance(attribute, Endpoint):
-            return math.inf
-        ends = [values[n] for n, p in self._parameters.items() if isinstance(p, Endpoint)]
-        return 0.0 if self.discrete else float(np.ptp([e for e in ends if e is not None])) or 1.0
+        return f"{self._name}({printing.arguments(self)})"
 
     def _repr_html_(self) -> str:
-        from .tabulation import as_html, tabulate
-
-        return (
-            as_html(self._name, tabulate(self._adopted()))
-            if self._complete
-            else as_html(repr(self), [[]])
-        )
+        return as_html(self._name, self._table()) if self._complete else as_html(repr(self), [[]])
 
     @property
-    def columns(self) -> tuple[str, ...] | None:
+    def columns(self) -> Names:
         """The names of its columns, if it was given any or was fitted to a data frame."""
         return self._names
-
-    # Densities
-
-    def logpdf(self, x: Any) -> Any:
-        """The log-density, or log mass, of each row of `x`; a number for a single observation."""
-        return self._for_each_row(x, self._logpdfs)
-
-    def _logpdfs(self, rows: Rows) -> Array:
-        stack = self._layout_for(rows).given
-        return rows.collect(
-            lambda block: stack.evaluate(block)[0][0], stack.layout.width, (), float
-        )
-
-    def pdf(self, x: Any) -> Any:
-        return self._for_each_row(x, lambda rows: np.exp(self._logpdfs(rows)))
-
-    @numerics()
-    def cdf(self, x: Any) -> Any:
-        """P(X <= x), for a univariate distribution."""
-        x = self._univariate_points(as_table(x, self._names).values, "cdf")
-        return np.where(np.isnan(x), np.nan, self._cdf(x))[()]
-
-    @numerics()
-    def icdf(self, q: Any) -> Any:
-        """The smallest x with `cdf(x) >= q`, for a univariate distribution."""
-        q = self._univariate_points(q, "icdf")
-        if not np.all((q >= 0) & (q <= 1)):
-            raise ValueError("icdf takes probabilities from 0 to 1")
-        return np.asarray(self._icdf(q), float)[()]
-
-    # Moments and draws
-
-    def mean(self) -> Any:
-        """The mean of each column."""
-        return self._checked_moments()[0]
-
-    def variance(self) -> Any:
-        """The variance of each column."""
-        return self._checked_moments()[1]
-
-    def sample(self, n: int, rng: Seed = None) -> Array:
-        """`n` rows: `(n,)` if univariate, otherwise `(n, d)`. `rng` is a seed or a `Generator`."""
-        self._require_values()
-        return self._with_text(*self._in_batches(lambda *both: (self._draw(*both),), n, rng))
-
-    def marginal(self, columns: int | str | Iterable[int | str]) -> Any:
-        """The distribution of some columns, by number or name, in the order given."""
-        chosen = self._checked_columns(
-            [columns] if isinstance(columns, int | np.integer | str) else columns
-        )
-        return self._marginal(chosen)._named(self._names_of(chosen))._released()
-
-    @numerics()
-    def condition(self, values: Mapping[Any, Any]) -> Any:
-        """The distribution of the other columns, given `{column: value}`."""
-        known = dict(
-            sorted(zip(self._checked_columns(values), map(code_of, values.values()), strict=True))
-        )
-        if len(known) == self._width or not np.isfinite(list(known.values())).all():
-            raise ValueError("condition needs a finite value for some columns, but not for all")
-        if self._marginal(list(known)).logpdf([list(known.values())])[0] == -np.inf:
-            raise ValueError(f"cannot condition on {dict(values)}, which is impossible")
-        rest = [column for column in range(self._width or 0) if column not in known]
-        return self._condition(known)._named(self._names_of(rest))._released()
-
-    @numerics()
-    def impute(self, x: Any, *, draw: bool = False, rng: Seed = 0) -> Any:
-        """A copy of `x` with each NaN replaced by its conditional mean given the rest of its row.
-
-        A `Categorical` column gets its most probable level. With `draw`, cells are drawn instead.
-        """
-        from .imputation import impute
-
-        table = as_table(x, self._names, self._width)
-        self.logpdf(table)  # which checks it
-        rows = table_rows(table, self._width)[0].x.astype(float)
-        generator = np.random.default_rng(rng) if draw else None
-        return written_like(x, table, self._with_text(impute(self._adopted(), rows, generator)))
-
-    def to_scipy(self) -> Any:
-        """The same distribution as a frozen one of `scipy.stats`."""
-        raise TypeError(f"SciPy has no counterpart of {self._name}; convert its parts one by one")
 
     @property
     def n_parameters(self) -> int:
         """How many numbers a fit estimates."""
         return self._layout.n_parameters
 
-    # What each kind of distribution supplies
+    def logpdf(self, x: object) -> Array:
+        """The log-density, or log mass, of each row of `x`; a number for a single observation."""
+        return self._for_each_row(x, self._logpdfs)
+
+    def pdf(self, x: object) -> Array:
+        return self._for_each_row(x, lambda data: np.exp(self._logpdfs(data)))
+
+    @numerics()
+    def cdf(self, x: object) -> Array:
+        """P(X <= x), for a univariate distribution."""
+        x = self._univariate_points(as_table(x, self._names).values, "cdf")
+        return np.where(np.isnan(x), np.nan, self._cdf(x))[()]
+
+    @numerics()
+    def icdf(self, q: ArrayLike) -> Array:
+        """The smallest x with `cdf(x) >= q`, for a univariate distribution."""
+        q = self._univariate_points(q, "icdf")
+        if not np.all((q >= 0) & (q <= 1)):
+            raise ValueError("icdf takes probabilities from 0 to 1")
+        return np.asarray(self._icdf(q), float)[()]
+
+    def mean(self) -> Numbers:
+        """The mean of each column."""
+        return self._checked_moments()[0]
+
+    def variance(self) -> Numbers:
+        """The variance of each column."""
+        return self._checked_moments()[1]
+
+    def sample(self, n: int, rng: Seed = None) -> Array:
+        """`n` rows: `(n,)` if univariate, otherwise `(n, d)`. `rng` is a seed or a `Generator`."""
+        return self._with_text(*self._in_batches(lambda *both: (self._draw(*both),), n, rng))
+
+    def marginal(self, columns: int | str | Iterable[int | str]) -> Model:
+        """The distribution of some columns, by number or name, in the order given."""
+        one = isinstance(columns, int | np.integer | str)
+        chosen = self._checked_columns(cast(list[int | str], [columns] if one else columns))
+        return self._marginal(chosen)._named(self._names_of(chosen))._released()
+
+    @numerics()
+    def condition(self, values: Mapping[int | str, Level]) -> Model:
+        """The distribution of the other columns, given `{column: value}`."""
+        codes = map(code_of, values.values())
+        known = dict(sorted(zip(self._checked_columns(values), codes, strict=True)))
+        if len(known) == self._n_columns or not np.isfinite(list(known.values())).all():
+            raise ValueError("condition needs a finite value for some columns, but not for all")
+        if self._marginal(list(known)).logpdf([list(known.values())])[0] == -np.inf:
+            raise ValueError(f"cannot condition on {dict(values)}, which is impossible")
+        rest = [column for column in range(self._n_columns or 0) if column not in known]
+        return self._condition(known)._named(self._names_of(rest))._released()
+
+    @numerics()
+    def impute(self, x: Model, *, draw: bool = False, rng: Seed = 0) -> Model:
+        """A copy of `x` with each NaN replaced by its conditional mean given the rest of its row.
+
+        A `Categorical` column gets its most probable level. With `draw`, cells are drawn instead.
+        """
+        self.logpdf(table := as_table(x, self._names, self._n_columns))  # which checks it
+        rows = table_data(table, self._n_columns)[0].rows.x.astype(float)
+        filled, missing = rows.copy(), np.isnan(rows)
+        if (some := np.flatnonzero(missing.any(axis=1))).size:
+            guesses = self._imputed(rows[some], np.random.default_rng(rng) if draw else None)
+            filled[some] = np.where(missing[some], guesses, rows[some])
+        if not draw and any(family._candidates() for family in self._families()):
+            for j in np.flatnonzero(missing.any(axis=0)).tolist():
+                with suppress(TypeError):  # a column of a vector family has no marginal
+                    filled[missing[:, j], j] = self._likeliest(rows, filled, j)[missing[:, j]]
+        return written_like(x, table, self._with_text(filled))
+
+    def to_scipy(self) -> Model:
+        """The same distribution as a frozen one of `scipy.stats`."""
+        raise TypeError(f"SciPy has no counterpart of {self._name}; convert its parts one by one")
+
+    # What each kind of distribution supplies. These defaults serve a user's subclass.
+
+    def _validate(self) -> None:
+        """Check the attributes against each other, and derive those that follow from the others."""
 
     @property
-    def discrete(self) -> bool:
-        """Whether `logpdf` is a log mass everywhere."""
-        return False
-
-    @property
-    def _width(self) -> int | None:
-        """The number of columns, if it is known yet."""
-        return int(getattr(self, "dim", 1))
+    def _n_columns(self) -> int | None:
+        """If that is known yet."""
+        return getattr(self, "dim", 1)
 
     @property
     def _complete(self) -> bool:
-        return all(self.__dict__[name] is not None for name in self._parameters)
+        return all(self._given(name) is not None for name in self._parameters)
 
     @property
     def _users_code(self) -> bool:
         """Whether it runs any, which need not be thread-safe."""
-        return False
+        return True
 
-    @property
-    def _has_twins(self) -> bool:
-        """Whether some mixture in it has two equal components, which EM could never part."""
-        return False
+    def _moments(self) -> tuple[Numbers, Numbers]:
+        return self._users("mean")(), self._users("variance")()
+
+    def _cdf(self, x: Array) -> Array:
+        return self._users("cdf")(x)
+
+    def _icdf(self, q: Array) -> Array:
+        return self._users("icdf")(q)
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
+        return np.asarray(self._users("sample")(n, rng))
 
     def _centre(self, n_columns: int) -> Array:
-        """Where it lies in each column, as far as its values say; NaN where they do not."""
-        centre = self.__dict__.get("mu")
+        centre = self._given("mu") if "mu" in self._attributes else None
         if centre is None and self._complete:
             with suppress(NotImplementedError, TypeError):
                 centre = self._moments()[0]
         return np.broadcast_to(np.nan if centre is None else centre, n_columns)
 
-    def _ordered(self, fitted: Self) -> Self:
-        """Its fit, with the components that it specifies alike in order of their centres."""
-        return fitted
+    def _levels(self, n_columns: int) -> list[Categories]:
+        return [None] * n_columns
 
-    def _moments(self) -> tuple[Any, Any]:
-        raise NotImplementedError(f"{self._name} has no mean or variance")
+    def _candidates(self) -> list[float]:
+        """If it has no mean, the values of which imputation takes the most probable."""
+        return []
 
-    def _cdf(self, x: Array) -> Any:
-        raise NotImplementedError(f"{self._name} has no cdf")
-
-    def _icdf(self, q: Array) -> Any:
-        raise NotImplementedError(f"{self._name} has no icdf")
-
-    def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        raise NotImplementedError(f"{self._name} cannot be sampled")
+    def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
+        """Rows whose values, where `x` has NaN, are conditional means or draws."""
+        if rng is not None:
+            return self._draw(len(x), rng).reshape(x.shape)
+        mean = self._moments()[0]
+        centre = mean if self.discrete or np.isfinite(mean).all() else self._icdf(np.array(0.5))
+        return np.broadcast_to(centre, x.shape)
 
     def _marginal(self, columns: list[int]) -> "Distribution":
-        if columns != list(range(self._width or 1)):
+        if columns != list(range(self._n_columns or 1)):
             raise TypeError(f"the columns of a {self._name} cannot be taken apart")
         return self
 
     def _condition(self, values: dict[int, float]) -> "Distribution":
         raise TypeError(f"the columns of a {self._name} cannot be taken apart")
 
-    def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
-        """Rows whose values, where `x` has NaN, are conditional means or draws."""
-        raise NotImplementedError
+    def _cells(self, columns: Sequence[str], prefix: str = "") -> printing.Cells:
+        yield f"{prefix}family", self._name
+        yield from printing.parameter_cells(self, columns, prefix)
+
+    def _table(self) -> list[list[str]]:
+        """Rows of text, the first of which is the header."""
+        return [["", self._title], *printing.side_by_side([self._cells(self._labels)])]
+
+    def _families(self) -> Iterator["Distribution"]:
+        """One of each kind that it is made of."""
+        yield self
+
+    def _released(self) -> Model:
+        """What the user knows it as."""
+        return self
+
+    def _named(self, names: Names) -> Self:
+        return self if names == self._names else self._replace(_names=names)
+
+    # And for fitting
+
+    _columnwise: ClassVar[bool] = False  # whether like columns of a product can share a slot
+
+    @property
+    def _has_twins(self) -> bool:
+        """Whether some mixture in it has two equal components, which EM could never part."""
+        return False
 
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         """With what the data say of its structure: the dimension, the categories.
@@ -259,106 +258,140 @@ class Distribution(Value):
         """
         return self
 
+    def _check_data(self, data: Data, columns: Columns) -> None:
+        """Raise if a fit to these columns can only be a mistake."""
+
+    def _ordered(self, fitted: Self) -> Self:
+        """Its fit, with the components that it specifies alike in order of their centres."""
+        return fitted
+
     def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
         """Stack distributions of this one's kind."""
-        raise NotImplementedError
+        return layout.leaf([[member] for member in members], place)
 
-    @property
-    def _kind(self) -> object:
-        raise NotImplementedError
+    def _numerical(self, binding: Binding) -> AnyDriver:
+        self._require_density()
+        driver = Tabulated if self.discrete and self._n_columns == 1 else Continuous
+        return driver(binding, partial(custom.for_each_copy, self, "logpdf"))
+
+    _driver: Callable[..., AnyDriver] = _numerical
+
+    def _require_density(self) -> None:
+        if type(self).logpdf is Distribution.logpdf or not self._parameters:
+            raise TypeError(
+                f"{self._name} must define logpdf(self, x), and declare its parameters as class "
+                "attributes, such as scale = mixfit.Positive()"
+            )
+
+    def _require_intervals(self) -> None:
+        if type(self).cdf is Distribution.cdf or self._n_columns != 1:
+            raise TypeError(
+                f"for intervals or truncation, {self._name} needs a method cdf(self, x)"
+            )
+
+    def _log_tails(self, p: Parameters, x: Array) -> tuple[Array, Array]:
+        return custom.log_tails(self, p, x)
 
     # Plumbing
 
-    def _adopted(self) -> "Distribution":
-        """Itself, or for a user's subclass, the family that stands in for it."""
-        from .composite import adopt  # whose families derive from this class
+    def _users(self, name: str) -> Callable[..., Array]:
+        if getattr(type(self), name) is getattr(Distribution, name):
+            raise NotImplementedError(f"{self._name} has no {name}")
+        return cast(Callable[..., Array], getattr(self, name))
 
-        return adopt(self)
-
-    def _released(self) -> Any:
-        """What the user knows it as."""
-        return self
-
-    def _named(self, names: tuple[str, ...] | None) -> Self:
-        return self if names == self._names else self._replace(_names=names)
-
-    def _names_of(self, columns: list[int]) -> tuple[str, ...] | None:
+    def _names_of(self, columns: Iterable[int]) -> Names:
         return self._names and tuple(self._names[column] for column in columns)
 
-    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
-        """Each column's categories; none yet if they are left to the data; None if it has none."""
-        return [None] * n_columns
+    @property
+    def _labels(self) -> Sequence[str]:
+        return self._names or [str(j) for j in range(self._n_columns or 1)]
+
+    @property
+    def _title(self) -> str:
+        return self._names[0] if self._names and len(self._names) == 1 else ""
+
+    def _likeliest(self, x: Array, means: Array, column: int) -> Array:
+        """Each row's most probable candidate; the commonest, if the row is impossible anyway."""
+        marginal, own = self._marginal([column]), np.arange(x.shape[1]) == column
+        best, rows = means[:, column].copy(), np.isnan(x[:, column])
+        if levels := sorted({c for family in marginal._families() for c in family._candidates()}):
+            joint = np.array([self.logpdf(np.where(own, level, x[rows])) for level in levels])
+            chances = np.where(
+                (joint > -np.inf).any(axis=0), joint, marginal.logpdf(levels)[:, None]
+            )
+            best[rows] = np.take(levels, chances.argmax(axis=0))
+        return best
 
     def _with_text(self, rows: Array) -> Array:
         """With the codes of text levels turned back into text."""
         if rows.dtype.kind != "f" or not (rows >= FIRST_CODE).any():
             return rows
         cells = rows.reshape(len(rows), -1).astype(object)
-        texts = [
-            (j, levels)
-            for j, levels in enumerate(self._levels(cells.shape[1]))
-            if levels and isinstance(levels[0], str)
-        ]
+        each = enumerate(self._levels(cells.shape[1]))
+        texts = [(j, levels) for j, levels in each if levels and isinstance(levels[0], str)]
         for j, levels in texts:
             cells[:, j] = decoded(cells[:, j].astype(float), levels)
         return cells.reshape(rows.shape) if texts else rows
 
     def _in_batches(self, draw: Draw, n: int, rng: Seed) -> tuple[Array, ...]:
-        size = max(2**17 // (self._width or 1), 500 * len(getattr(self, "_children", "-")))
+        self._require_values()
+        size = max(2**17 // (self._n_columns or 1), 500 * max(len(self._children), 1))
         n = as_count(n, "n", 0)
         return in_batches(draw, n, n if self._users_code else size, np.random.default_rng(rng))
 
     def _require_values(self) -> None:
         if not self._complete:
-            raise ValueError(
-                f"this {self._name} has parameters left out: give them, or use fit(...).model"
-            )
+            advice = "give them, or use fit(...).model"
+            raise ValueError(f"this {self._name} has parameters left out: {advice}")
 
     @numerics()
-    def _checked_moments(self) -> tuple[Any, ...]:
+    def _checked_moments(self) -> list[Numbers]:
         self._require_values()
-        return tuple(np.array(m) if np.ndim(m) else float(m) for m in self._moments())
+        return [np.array(m) if np.ndim(m) else float(m) for m in self._moments()]
 
     def _checked_columns(self, columns: Iterable[int | str]) -> list[int]:
         self._require_values()
-        by_name, width = {name: j for j, name in enumerate(self._names or ())}, self._width or 1
+        known, d = {name: j for j, name in enumerate(self._names or ())}, self._n_columns or 1
         chosen = [
-            by_name.get(c, -1) if isinstance(c, str) else as_count(c, "a column", 0)
-            for c in columns
+            known.get(c, -1) if isinstance(c, str) else as_count(c, "a column", 0) for c in columns
         ]
-        if not 0 < len(chosen) == len(set(chosen)) or not 0 <= min(chosen) <= max(chosen) < width:
-            named = f", or among {list(by_name)}" * bool(by_name)
+        if not 0 < len(chosen) == len(set(chosen)) or not 0 <= min(chosen) <= max(chosen) < d:
+            named = f", or among {list(known)}" if known else ""
             raise ValueError(
-                f"expected distinct columns from 0 to {width - 1}{named}, not {list(columns)}"
+                f"expected distinct columns from 0 to {d - 1}{named}, not {list(columns)}"
             )
         return chosen
 
-    def _univariate_points(self, values: Any, method: str) -> Array:
+    def _univariate_points(self, values: ArrayLike, method: str) -> Array:
         self._require_values()
-        if self._width not in (1, None):
-            raise TypeError(f"{method} needs a univariate distribution, not {self._width} columns")
+        if (d := self._n_columns) not in (1, None):
+            raise TypeError(f"{method} needs a univariate distribution, not {d} columns")
         points = as_numbers(values, "x").astype(float, copy=False)
         return points[:, 0] if points.shape[1:] == (1,) else points
 
     def _for_each_row(
         self,
-        x: Any,
-        compute: Callable[[Rows], Array],
+        x: object,
+        compute: Callable[[Data], Array],
         shape: tuple[int, ...] = (),
         dtype: type = float,
-    ) -> Any:
+    ) -> Array:
         self._require_values()
-        return for_each_row(x, compute, self._names, self._width, shape, dtype)
+        return for_each_row(x, compute, self._names, self._n_columns, shape, dtype)
 
-    def _check_width(self, data: Data) -> None:
-        if self._width not in (None, data.d):
-            hint = "; rows are observations, so transpose it" * (data.n == self._width)
-            raise ValueError(
-                f"this {self._name} is for {self._width} column(s), but x has {data.d}{hint}"
-            )
-        known = self._levels(data.d) if data.form.levels else []
-        for column, levels in data.form.levels.items():
-            name, own = data.form.name(column), known[column]
+    def _logpdfs(self, data: Data) -> Array:
+        stack = self._stack_for(data)
+        return data.blocks.collect(
+            lambda b: stack.evaluate(b)[0][0], stack.layout.n_members, (), float
+        )
+
+    def _check_columns(self, data: Data) -> None:
+        if (d := self._n_columns) not in (None, data.d):
+            hint = "; rows are observations, so transpose it" if data.n == d else ""
+            raise ValueError(f"this {self._name} is for {d} column(s), but x has {data.d}{hint}")
+        known = self._levels(data.d) if data.schema.levels else []
+        for column, levels in data.schema.levels.items():
+            name, own = data.schema.name(column), known[column]
             if own is None and levels and isinstance(levels[0], str):
                 raise TypeError(
                     f"column {name} holds text, such as {levels[0]!r}, where this model takes real "
@@ -369,34 +402,18 @@ class Distribution(Value):
                     f"column {name} has the level {unseen[0]!r}; the model knows only {show(own)}"
                 )
 
-    @cached_property
+    @cached
     def _layout(self) -> Layout:
-        return self._layout_of(self._width or 1, COMPLETE)
+        return Layout(Schema(self._n_columns or 1), partial(self._node, [self]))
 
-    def _layout_for(self, data: Data) -> Layout:
-        self._check_width(data)
-        usual = self._width and data.form.complete
-        layout = self._layout if usual else self._layout_of(data.d, data.form)
+    def _stack_for(self, data: Data) -> Stack:
+        """Its own values, with drivers that suit the data."""
+        self._check_columns(data)
+        usual = self._n_columns and data.schema.plain
+        layout = self._layout if usual else Layout(data.schema, partial(self._node, [self]))
         layout.check_reach(data)
-        return layout
-
-    def _layout_of(self, n_columns: int, form: Form) -> Layout:
-        return Layout(self._adopted(), n_columns, form)
+        return Stack.given(layout)
 
 
-def show(value: object, spread: Array | float = math.inf, digits: int = 6) -> str:
-    """A number to `digits`, or to a hundredth of the spread if that is finer; an array's ends."""
-    if isinstance(value, np.ndarray | tuple):
-        spreads = spread if np.shape(spread) == (len(value),) else np.min(spread)
-        spreads = np.broadcast_to(spreads, len(value))
-        places = range(len(value)) if len(value) <= 12 else (0, 1, 2, None, -3, -2, -1)
-        items = ("..." if i is None else show(value[i], spreads[i], digits) for i in places)
-        return f"[{', '.join(items)}]"
-    if not isinstance(value, float):
-        return repr(value)
-    number, spread = float(value), float(np.min(spread))
-    if math.inf > abs(number) > spread:
-        if spread < 100 * math.ulp(number):
-            return repr(number).removesuffix(".0")  # every digit
-        digits = max(digits, math.ceil(math.log10(abs(number) / spread)) + 3)
-    return f"{number:.{digits}g}"
+def model_of(stack: Stack, start: int = 0) -> Distribution:
+    return cast(Distribution, stack.model(start))

@@ -1,47 +1,15 @@
 """What products and mixtures have in common: they are made of other distributions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
 
 from .base import Distribution
-from .custom import stand_in_for
-from .family import Family
-from .foreign import Foreign, Summarizing
-from .from_scipy import from_scipy
 
 MAX_DEPTH = 64
 MAX_LEAVES = 10_000_000
 
 
-def adopt(candidate: Any) -> Distribution:
-    """A distribution for anything that may stand as one."""
-    if isinstance(candidate, Family | Composite):
-        return candidate
-    summarizes = hasattr(candidate, "statistics") and hasattr(candidate, "update")
-    updates = summarizes or hasattr(candidate, "m_step")
-    if isinstance(candidate, Distribution) and not updates:
-        return stand_in_for(candidate)
-    if isinstance(candidate, type):
-        raise TypeError(f"expected a distribution, not a class: write {candidate.__name__}(...)")
-    if hasattr(candidate, "logpdf") and updates:
-        return Summarizing(candidate) if summarizes else Foreign(candidate)
-    if any(base.__module__.startswith("scipy.stats") for base in type(candidate).__mro__):
-        return from_scipy(candidate)
-    raise TypeError(
-        "expected a distribution, or an object with logpdf and m_step (or statistics and update), "
-        f"not {type(candidate)}"
-    )
-
-
-def release(distribution: Distribution) -> Any:
-    """The opposite of `adopt`."""
-    return distribution._released()
-
-
 class Composite(Distribution):
-    _children: tuple[Distribution, ...]
-
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls._fields = (*cls._fields, "_children")
@@ -49,10 +17,12 @@ class Composite(Distribution):
     def __hash__(self) -> int:
         return hash(self._children[:: len(self._children) // 8 + 1])  # a sample is enough
 
-    def _adopt(self, children: Iterable[Any], noun: str) -> None:
+    def _adopt(
+        self, children: Iterable[object], adopt: Callable[[object], Distribution], noun: str
+    ) -> None:
         if not isinstance(children, Iterable):
             raise TypeError(f"{self._name} takes a list of {noun}s, not {type(children).__name__}")
-        self.__dict__["_children"] = tuple(map(adopt, children))
+        self._set(_children=tuple(map(adopt, children)))
         if not self._children:
             raise ValueError(f"a {self._name} needs at least one {noun}")
         depth, leaves = self._extent
@@ -77,10 +47,6 @@ class Composite(Distribution):
     def discrete(self) -> bool:
         return all(child.discrete for child in self._children)
 
-    @property
-    def _movable(self) -> bool:
-        return super()._movable or any(child._movable for child in self._children)
-
     @cached_property
     def _users_code(self) -> bool:
         return any(child._users_code for child in self._children)
@@ -97,11 +63,6 @@ class Composite(Distribution):
             groups.setdefault(child._kind, []).append(position)
         return list(groups.values())
 
-
-def families(distribution: Distribution) -> Iterator[Family]:
-    """A family of each kind that a model is made of."""
-    if isinstance(distribution, Composite):
-        for positions in distribution._groups:
-            yield from families(distribution._children[positions[0]])
-    elif isinstance(distribution, Family):
-        yield distribution
+    def _families(self) -> Iterator[Distribution]:
+        for positions in self._groups:
+            yield from self._children[positions[0]]._families()

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arguments import as_names
-from .base import Distribution
+from .base import Distribution, Model
 from .families.angles import VonMises
 from .families.categorical import Categorical
 from .families.counts import Bernoulli, Binomial, Geometric, Multinomial, Poisson
@@ -25,9 +25,7 @@ class Native(NamedTuple):
 
     build: Callable[..., Distribution]
     holds: dict[str, str]  # SciPy's parameter -> ours, where fixing one is fixing the other
-    requires: Mapping[str, float] = MappingProxyType(
-        {"loc": 0}
-    )  # SciPy's parameters that we lack, at these values
+    requires: Mapping[str, float] = MappingProxyType({"loc": 0})  # SciPy's that we lack
 
 
 _LOCATED: dict[str, float] = {}
@@ -65,7 +63,7 @@ _NATIVE = {
         lambda low, high: DiscreteUniform(low, high - 1), {"low": "low", "high": "high"}
     ),
 }
-_MULTIVARIATE: dict[str, tuple[Callable[[Any], Distribution], dict[str, str]]] = {
+_MULTIVARIATE: dict[str, tuple[Callable[[Model], Distribution], dict[str, str]]] = {
     "multivariate_normal_frozen": (
         lambda d: MultivariateNormal(d.mean, d.cov),
         {"mean": "mu", "cov": "cov"},
@@ -79,12 +77,7 @@ _MULTIVARIATE: dict[str, tuple[Callable[[Any], Distribution], dict[str, str]]] =
 }
 
 
-def from_scipy(distribution: Any, free: Iterable[str] | None = None) -> Distribution:
-    """A SciPy distribution, classic frozen or new style, as one of ours.
-
-    By default its shapes and scale are free, its `loc` only if its support is the whole line,
-    and its integer parameters never. `free` names, in SciPy's terms, all those to estimate instead.
-    """
+def family_from_scipy(distribution: Model, free: Iterable[str] | None) -> Distribution:
     chosen = None if free is None else set(as_names(free))
     if (entry := _MULTIVARIATE.get(type(distribution).__name__)) is not None:
         build, names = entry
@@ -93,13 +86,8 @@ def from_scipy(distribution: Any, free: Iterable[str] | None = None) -> Distribu
             build(distribution),
             [o for n, o in names.items() if chosen is not None and n not in chosen],
         )
-    if type(distribution).__name__ == "Mixture":
-        from .mixture import Mixture  # which adopts its components through this module
-
-        return Mixture(
-            [from_scipy(part, free) for part in distribution.components], distribution.weights
-        )
-    if hasattr(table := getattr(distribution, "dist", distribution), "xk"):  # values and masses
+    table: Model = getattr(distribution, "dist", distribution)
+    if hasattr(table, "xk"):  # values and masses
         shift = distribution.support()[0] - table.xk[0]
         return Categorical(table.pk, table.xk + shift, fixed=[] if "p" in (chosen or ()) else ["p"])
     description = describe(distribution)

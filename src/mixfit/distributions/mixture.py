@@ -8,28 +8,39 @@ from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arguments import Seed, as_names
-from ..data import Block, Columns, Data, Rows
-from ..kernels import Array, deal, to_host
-from ..stacks.parameters import Attribute, Simplex
-from ..stacks.slot import Place
-from ..stacks.stack import Layout, Stack
-from ..stacks.step import Constraints
-from ..stacks.tree import MixingWeights, MixtureNode, Node, Visit
-from .base import Distribution, show
-from .composite import Composite, families, release
-from .families.covariance import covariance_code
+from ..data import Block, Columns, Data
+from ..data.tables import Names
+from ..drivers.covariance import covariance_code
+from ..drivers.domains import Attribute, Simplex
+from ..drivers.foreign import ask
+from ..drivers.gates import Gate
+from ..drivers.parameters import Constraints
+from ..kernels import Array, deal
+from ..model.layout import Layout
+from ..model.slot import Place
+from ..model.stack import Stack
+from ..model.tree import Node, Visit
+from ..text import show
+from .base import Categories, Distribution, Model, Numbers
+from .composite import Composite
 from .families.elliptical import Elliptical
-from .foreign import Foreign
+from .family import Family
+from .foreign import Foreign, Summarizing
+from .from_scipy import family_from_scipy
+from .printing import Cells, side_by_side
 from .quantiles import invert_cdf
 
 # A result for each row of a block; and `(1, rows)` log-densities, to show the impossible ones.
 Judge = Callable[[Stack, Block, bool], tuple[Array, Array]]
 
+_MOST_SHOWN = 12  # components
+
 
 @lru_cache(maxsize=64)
-def _equal_weights(count: int) -> Any:
+def _equal_weights(count: int) -> Array:
     return Simplex().check(np.full(count, 1 / count))
 
 
@@ -37,10 +48,10 @@ class _EqualByDefault(Simplex):
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
             return self
-        given, count = vars(instance)[self.name], len(instance._children)
+        given, count = instance._given(self.name), len(instance._children)
         return _equal_weights(count) if given is None else given
 
-    def __set__(self, instance: object, value: Any) -> None:
+    def __set__(self, instance: object, value: object) -> None:
         raise AttributeError(self.name)  # only so that `__get__` is asked before the instance
 
 
@@ -65,17 +76,18 @@ class Mixture(Composite):
     weights = _EqualByDefault()
     covariance = Attribute()
     shared = Attribute()
+    _driver, _multivariate = Gate, True
 
     def __init__(
         self,
-        components: Iterable[Any],
-        weights: Any = None,
+        components: Iterable[Model],
+        weights: ArrayLike | None = None,
         *,
         covariance: str | None = None,
         shared: Iterable[str] = (),
         fixed: Iterable[str] = (),
     ) -> None:
-        self._adopt(components, "component")
+        self._adopt(components, adopt, "component")
         super().__init__(weights, covariance, as_names(shared), fixed=fixed)
 
     def _validate(self) -> None:
@@ -84,46 +96,56 @@ class Mixture(Composite):
                 f"{len(self._children)} components cannot have {len(self.weights)} weights"
             )
         if self.fixed:
-            self.__dict__["weights"] = self.weights
-        if len(widths := {c._width for c in self._children} - {None}) > 1:
-            raise ValueError(f"components must have the same number of columns, not {widths}")
+            self._set(weights=self.weights)
+        if len(counts := {c._n_columns for c in self._children} - {None}) > 1:
+            raise ValueError(f"components must have the same number of columns, not {counts}")
         if len(namings := {c._names for c in self._children} - {None}) == 1:
-            self.__dict__["_names"] = namings.pop()
+            self._set(_names=namings.pop())
         elif any(len(own or ()) > 1 for own in namings):
             raise ValueError("components must name the same columns, in the same order")
         if self.covariance is not None:
             covariance_code(self.covariance)
-            if not any(isinstance(family, Elliptical) for family in families(self)):
+            if not any(isinstance(family, Elliptical) for family in self._families()):
                 raise ValueError("covariance= constrains normal or t components, and here are none")
-        names = (
-            {name for family in families(self) for name in family._parameters}
-            if self.shared
-            else ()
-        )
         for name in self.shared:
-            if name not in names:
+            if name not in (
+                names := {n for family in self._families() for n in family._parameters}
+            ):
                 raise ValueError(f"cannot share {name!r}: the components have {sorted(names)}")
 
     @property
-    def components(self) -> tuple[Any, ...]:
-        return tuple(map(release, self._children))
+    def components(self) -> tuple[Model, ...]:
+        return tuple(child._released() for child in self._children)
 
     def __repr__(self) -> str:
-        options = [f"weights={show(self.weights)}"] * (self.__dict__["weights"] is not None)
-        options += [f"covariance={self.covariance!r}"] * (self.covariance is not None)
-        options += [
-            f"{n}={list(v)}" for n, v in [("shared", self.shared), ("fixed", self.fixed)] if v
-        ]
+        options = [] if self._given("weights") is None else [f"weights={show(self.weights)}"]
+        given = {"covariance": self.covariance, "shared": [*self.shared], "fixed": [*self.fixed]}
+        options += [f"{name}={value!r}" for name, value in given.items() if value]
         lines = "".join(f"\n{component!r}," for component in self._children).replace("\n", "\n    ")
         return f"Mixture({', '.join([f'[{lines}{chr(10)}]', *options])})"
 
+    def _cells(self, columns: Sequence[str], prefix: str = "") -> Cells:
+        yield f"{prefix}family", self._name
+        for k, (weight, component) in enumerate(zip(self.weights, self._children, strict=True)):
+            yield f"{prefix}[{k}] weight", show(weight)
+            yield from component._cells(columns, f"{prefix}[{k}] ")
+
+    def _table(self) -> list[list[str]]:
+        shown = self._children[:_MOST_SHOWN]
+        rows = [
+            [self._title, *(f"component {k}" for k in range(len(shown)))],
+            ["weight", *map(show, self.weights[:_MOST_SHOWN])],
+            *side_by_side(component._cells(self._labels) for component in shown),
+        ]
+        return [[*row, "..."] for row in rows] if len(shown) < len(self.weights) else rows
+
     # Classification
 
-    def predict(self, x: Any) -> Any:
+    def predict(self, x: object) -> Array:
         """The most probable component of each row, counted from 0."""
-        return self._classify(x, _labels, (), int)
+        return self._classify(x, _likeliest, (), int)
 
-    def predict_proba(self, x: Any) -> Any:
+    def predict_proba(self, x: object) -> Array:
         """The `(n, K)` probabilities that each row comes from each component.
 
         A row that no component can have produced is decided by its possible columns,
@@ -131,32 +153,32 @@ class Mixture(Composite):
         """
         return self._classify(x, _probabilities, (len(self._children),), float)
 
-    def _classify(self, x: Any, judge: Judge, shape: tuple[int, ...], dtype: type) -> Any:
-        def classify(rows: Rows, lenient: bool = False) -> Array:
-            stack, impossible = self._layout_for(rows).given, []
+    def _classify(self, x: object, judge: Judge, shape: tuple[int, ...], dtype: type) -> Array:
+        def classify(data: Data, lenient: bool = False) -> Array:
+            stack, impossible = self._stack_for(data), []
 
-            def each(block: Block) -> Any:
+            def each(block: Block) -> Array:
                 results, log_density = judge(stack, block, lenient)
                 if not lenient and log_density.min() == -np.inf:
                     places = np.flatnonzero(log_density[0, : block.n] == -np.inf)
                     impossible.append(block.start + places)
                 return results
 
-            out = rows.collect(each, stack.layout.width, shape, dtype)
+            out = data.blocks.collect(each, stack.layout.n_members, shape, dtype)
             if impossible:
                 some = np.sort(np.concatenate(impossible))
-                out[some] = classify(Rows(to_host(rows.x[some]), rows.form), lenient=True)
+                out[some] = classify(Data.of(data.rows.copy(some)), lenient=True)
             return out
 
         return self._for_each_row(x, classify, shape, dtype)
 
-    def scale_weights(self, x: Any) -> Any:
+    def scale_weights(self, x: object) -> Array:
         """The `(n, K)` scale weights of t components. An outlier's are small under all of them."""
         if not all(isinstance(component, Elliptical) for component in self._children):
             raise TypeError("scale_weights needs every component to be a t or a normal")
 
-        def each(rows: Rows) -> Array:
-            return np.concatenate([c._scale_weights(rows)[None] for c in self.components]).T
+        def each(data: Data) -> Array:
+            return np.concatenate([c._scale_weights(data)[None] for c in self.components]).T
 
         return self._for_each_row(x, each, (len(self._children),))
 
@@ -164,7 +186,6 @@ class Mixture(Composite):
 
     def sample_with_labels(self, n: int, rng: Seed = None) -> tuple[Array, Array]:
         """`n` rows, and the component that each was drawn from."""
-        self._require_values()
         rows, labels = self._in_batches(self._draw_with_labels, n, rng)
         return self._with_text(rows), labels
 
@@ -172,7 +193,7 @@ class Mixture(Composite):
         cumulative = self.weights.cumsum()
         labels, counts, places = deal(rng.random(n), cumulative / cumulative[-1])
         draws = [c._draw(m, rng) for c, m in zip(self._children, counts.tolist(), strict=True)]
-        x = np.concatenate([draw.ravel() for draw in draws] if self._width == 1 else draws)
+        x = np.concatenate([draw.ravel() for draw in draws] if self._n_columns == 1 else draws)
         return x.take(places, axis=0), labels
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
@@ -182,21 +203,23 @@ class Mixture(Composite):
     def _present(self) -> list[tuple[float, Distribution]]:
         return [(w, c) for w, c in zip(self.weights, self._children, strict=True) if w > 0]
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         moments = [(weight, *component._moments()) for weight, component in self._present]
         mean = sum(weight * centre for weight, centre, _ in moments)
         between = sum(weight * (centre - mean) ** 2 for weight, centre, _ in moments)
         within = sum(weight * variance for weight, _, variance in moments)
         return mean, np.where(within == np.inf, np.inf, within + between)
 
-    def _cdf(self, x: Array) -> Any:
+    def _cdf(self, x: Array) -> Array:
         present = self._present  # the division makes the top exactly 1
-        return sum(w * component._cdf(x) for w, component in present) / sum(w for w, _ in present)
+        return np.divide(sum(w * c._cdf(x) for w, c in present), sum(w for w, _ in present))
 
-    def _icdf(self, q: Array) -> Any:
+    def _icdf(self, q: Array) -> Array:
         quantiles = np.array([component._icdf(q) for _, component in self._present], float)
         low, high = quantiles.min(axis=0), quantiles.max(axis=0)
-        return np.select([q == 0, q == 1], [low, high], invert_cdf(self._cdf, q, low, high))
+        return np.asarray(
+            np.select([q == 0, q == 1], [low, high], invert_cdf(self._cdf, q, low, high))
+        )
 
     def _imputed(self, x: Array, rng: np.random.Generator | None) -> Array:
         shares, filled = self.predict_proba(x), np.zeros(x.shape)
@@ -216,20 +239,20 @@ class Mixture(Composite):
     # Stacking
 
     @cached_property
-    def _width(self) -> int | None:
-        return next((c._width for c in self._children if c._width), None)
+    def _n_columns(self) -> int | None:
+        return next((c._n_columns for c in self._children if c._n_columns), None)
 
     @cached_property
     def _kind(self) -> object:
         return Mixture, self.covariance, self.shared, *(c._kind for c in self._children)
 
-    def _named(self, names: tuple[str, ...] | None) -> Self:
+    def _named(self, names: Names) -> Self:
         if names is None and self._names is None:
             return self
         return self._replace(_names=names, _children=tuple(c._named(names) for c in self._children))
 
-    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
-        merged: list[tuple[Any, ...] | None] = []
+    def _levels(self, n_columns: int) -> list[Categories]:
+        merged: list[Categories] = []
         for column in zip(
             *(component._levels(n_columns) for component in self._children), strict=True
         ):
@@ -265,7 +288,7 @@ class Mixture(Composite):
             return self
         seen: defaultdict[Distribution, Iterator[int]] = defaultdict(itertools.count)
         bound = [c._bound(data, columns, next(seen[c])) for c in self._children]
-        return self._rebuilt(bound, self.__dict__["weights"])
+        return self._rebuilt(bound, self._given("weights"))
 
     def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
         groups, children = self._groups, []
@@ -277,14 +300,13 @@ class Mixture(Composite):
                 place.columns, self._constraints(place.constraints, len(positions)), paths
             )
             children.append((positions, like[0]._node(like, inner, layout)))
-        given = [m.weights if m._complete else m.__dict__["weights"] for m in members]
-        own = [
-            [MixingWeights(w, len(self._children), m.fixed)]
-            for w, m in zip(given, members, strict=True)
-        ]
-        slot = layout.add(own, Place((), Constraints(), place.paths))
-        layout.mixtures.append(MixtureNode(members, place, slot, children))
-        return layout.mixtures[-1]
+        # Weights that are left out are started from the data, unless nothing else is.
+        own = [m._replace(weights=m.weights) if m._complete else m for m in members]
+        return layout.mixture(own, place, children)
+
+    @property
+    def _size(self) -> int:
+        return len(self._children)
 
     def _constraints(self, outer: Constraints, count: int) -> Constraints:
         """Those on `count` like components. An outer mixture's reach down through this one."""
@@ -299,7 +321,7 @@ class Mixture(Composite):
         """Unlike components are updated apart, and their densities must be comparable."""
         if len(groups) == 1:
             return
-        contents = [list(families(self._children[positions[0]])) for positions in groups]
+        contents = [list(self._children[positions[0]]._families()) for positions in groups]
         constraints = self._constraints(outer, 1)
         for name in constraints.shared:
             if sum(any(name in f._parameters for f in group) for group in contents) > 1:
@@ -313,12 +335,12 @@ class Mixture(Composite):
         every = [family for group in contents for family in group]
         for family in every if any(f.discrete for f in every) else ():
             if isinstance(family, Foreign):
-                family._ask(family.component, "discrete", "a mixture with discrete components")
+                ask(family.component, "discrete", "a mixture with discrete components")
 
 
-def _labels(stack: Stack, block: Block, lenient: bool) -> tuple[Array, Array]:
+def _likeliest(stack: Stack, block: Block, lenient: bool) -> tuple[Array, Array]:
     root = stack.layout.mixtures[-1]
-    return root.likeliest(Visit(stack.parts, block, root, lenient))
+    return root.likeliest(Visit(stack.parameters, block, root, lenient))
 
 
 def _probabilities(stack: Stack, block: Block, lenient: bool) -> tuple[Array, Array]:
@@ -326,14 +348,45 @@ def _probabilities(stack: Stack, block: Block, lenient: bool) -> tuple[Array, Ar
     return stack.layout.mixtures[-1].responsibilities(visit)[:, 0].T, log_density
 
 
-def as_mixture(model: Any) -> Mixture:
+def adopt(candidate: Model) -> Distribution:
+    """A distribution for anything that may stand as one."""
+    if isinstance(candidate, Family | Composite):
+        return candidate
+    if isinstance(candidate, type):
+        raise TypeError(f"expected a distribution, not a class: write {candidate.__name__}(...)")
+    summarizes = hasattr(candidate, "statistics") and hasattr(candidate, "update")
+    if hasattr(candidate, "logpdf") and (summarizes or hasattr(candidate, "m_step")):
+        return Summarizing(candidate) if summarizes else Foreign(candidate)
+    if isinstance(candidate, Distribution):
+        candidate._require_density()
+        return candidate
+    if any(base.__module__.startswith("scipy.stats") for base in type(candidate).__mro__):
+        return from_scipy(candidate)
+    raise TypeError(
+        "expected a distribution, or an object with logpdf and m_step (or statistics and update), "
+        f"not {type(candidate)}"
+    )
+
+
+def from_scipy(distribution: Model, free: Iterable[str] | None = None) -> Distribution:
+    """A SciPy distribution, classic frozen or new style, as one of ours.
+
+    By default its shapes and scale are free, its `loc` only if its support is the whole line,
+    and its integer parameters never. `free` names, in SciPy's terms, all those to estimate instead.
+    """
+    if type(distribution).__name__ != "Mixture":
+        return family_from_scipy(distribution, free)
+    return Mixture([from_scipy(c, free) for c in distribution.components], distribution.weights)
+
+
+def as_mixture(model: Model) -> Mixture:
     """Any other distribution counts as one component."""
     return model if isinstance(model, Mixture) else Mixture([model])
 
 
 def _ranking(components: list[Distribution]) -> Array:
     """By centre, column by column, and then by variance. Differences within rounding are ties."""
-    centres = np.array([c._centre(c._width or 1) for c in components])
+    centres = np.array([c._centre(c._n_columns or 1) for c in components])
     keys = [column for column in centres.T if np.ptp(column) > 1e-14 * np.abs(column).max()]
     with suppress(NotImplementedError, TypeError, ValueError):
         keys += list(np.array([np.atleast_1d(c._moments()[1]) for c in components]).T)

@@ -3,19 +3,23 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, groupby, pairwise
-from typing import Any, Self, cast
+from typing import Self
 
 import numpy as np
 
 from ..data import Columns, Data
 from ..kernels import Array
-from ..stacks.slot import Place
-from ..stacks.stack import Layout
-from ..stacks.tree import Leaf, Node, ProductNode
+from ..model.layout import Layout
+from ..model.slot import Place
+from ..model.tree import Children, Node, ProductNode
 from .automatic import family_for
-from .base import Distribution
-from .composite import Composite, release
-from .family import Family, Vector
+from .base import Categories, Distribution, Model, Numbers
+from .composite import Composite
+from .family import Vector
+from .mixture import adopt
+from .printing import Cells
+
+Key = str | tuple[str, ...]
 
 
 class Product(Composite):
@@ -28,15 +32,17 @@ class Product(Composite):
     With no factors, a fit chooses a family for each column from its values.
     """
 
-    def __init__(self, factors: Iterable[Any] | Mapping[Any, Any] | None = None) -> None:
-        self.__dict__["_children"] = ()
+    def __init__(self, factors: Iterable[Model] | Mapping[Key, Model] | None = None) -> None:
+        self._set(_children=())
         if factors is not None:
-            self._adopt(factors.values() if isinstance(factors, Mapping) else factors, "factor")
+            self._adopt(
+                factors.values() if isinstance(factors, Mapping) else factors, adopt, "factor"
+            )
         if isinstance(factors, Mapping):
             self._take_names([(key,) if isinstance(key, str) else key for key in factors])
         super().__init__()
 
-    def _take_names(self, groups: list[Any]) -> None:
+    def _take_names(self, groups: list[tuple[str, ...]]) -> None:
         if not all(
             isinstance(g, tuple) and all(isinstance(name, str) for name in g) for g in groups
         ):
@@ -46,13 +52,15 @@ class Product(Composite):
         sized = [
             f._replace(dim=len(g)) if isinstance(f, Vector) and not f.dim else f for f, g in pairs
         ]
-        if len(set(names)) < len(names) or any(f._width not in (None, len(g)) for f, g in pairs):
+        if len(set(names)) < len(names) or any(
+            f._n_columns not in (None, len(g)) for f, g in pairs
+        ):
             raise ValueError("name each column once, and give each factor as many as it takes")
-        self.__dict__.update(_children=tuple(sized), _names=names)
+        self._set(_children=tuple(sized), _names=names)
 
     @property
-    def factors(self) -> tuple[Any, ...]:
-        return tuple(map(release, self._children))
+    def factors(self) -> tuple[Model, ...]:
+        return tuple(child._released() for child in self._children)
 
     def __repr__(self) -> str:
         shown = [repr(factor) for factor in self._children[:12]]
@@ -66,21 +74,22 @@ class Product(Composite):
         ]
         return f"Product({{{', '.join(pairs + rest)}}})"
 
+    def _cells(self, columns: Sequence[str], prefix: str = "") -> Cells:
+        for factor, span in zip(self._children, self._spans(range(len(columns))), strict=True):
+            own = [columns[j] for j in span]
+            yield from factor._cells(own, f"{prefix}{', '.join(own)}: ")
+
     def _rebuilt(self, factors: list[Distribution]) -> Self:
         return self._replace(_children=tuple(factors))
 
     @cached_property
-    def _widths(self) -> list[int | None]:
+    def _sizes(self) -> list[int | None]:
         """A user's component takes one column unless it has a `dim`."""
-        return [f._width or (1 if f._complete else None) for f in self._children]
+        return [f._n_columns or (1 if f._complete else None) for f in self._children]
 
     @cached_property
-    def _width(self) -> int | None:
-        return (
-            None
-            if None in self._widths or not self._children
-            else sum(cast(list[int], self._widths))
-        )
+    def _n_columns(self) -> int | None:
+        return None if None in self._sizes else sum(filter(None, self._sizes)) or None
 
     @cached_property
     def _kind(self) -> object:
@@ -88,10 +97,10 @@ class Product(Composite):
 
     def _spans(self, columns: Columns) -> list[Columns]:
         """Each factor's columns. One factor of unknown dimension takes what the others leave."""
-        rest = len(columns) - sum(filter(None, self._widths))
-        if self._width is None and (self._widths.count(None) > 1 or rest < 1):
+        rest = len(columns) - sum(filter(None, self._sizes))
+        if self._n_columns is None and (self._sizes.count(None) > 1 or rest < 1):
             raise ValueError("give each multivariate factor of a Product its columns, with dim=")
-        edges = accumulate((width or rest for width in self._widths), initial=0)
+        edges = accumulate((size or rest for size in self._sizes), initial=0)
         return [columns[start:stop] for start, stop in pairwise(edges)]
 
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
@@ -103,25 +112,23 @@ class Product(Composite):
         return self._rebuilt([factor._bound(data, span, twins) for factor, span in pairs])
 
     def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
-        spans = self._spans(place.columns)
-        children: list[tuple[list[int], Node]] = []
+        spans, children = self._spans(place.columns), Children()
+        incomplete = layout.schema.gaps | layout.schema.censored
         for positions in self._groups:
-            first = self._children[positions[0]]
-            apart = positions
-            if isinstance(first, Family) and first._columnwise and not first._multivariate:
-                apart = [i for i in positions if spans[i][0] in layout.form.gaps]
-                if together := [i for i in positions if spans[i][0] not in layout.form.gaps]:
-                    joint = place._replace(columns=_compact([spans[i][0] for i in together]))
-                    cells: Any = [[member._children[i] for i in together] for member in members]
-                    children.append((together, Leaf(layout.add(cells, joint))))
-            for i in apart:
-                like = [member._children[i] for member in members]
-                children.append(
-                    ([i], like[0]._node(like, place._replace(columns=spans[i]), layout))
+            columnwise = self._children[positions[0]]._columnwise
+            if together := [i for i in positions if columnwise and spans[i][0] not in incomplete]:
+                joint = place._replace(columns=_compact([spans[i][0] for i in together]))
+                cells = [[member._children[i] for i in together] for member in members]
+                children.append((together, layout.leaf(cells, joint)))
+            for i in sorted(set(positions).difference(together)):
+                like, own = (
+                    [member._children[i] for member in members],
+                    place._replace(columns=spans[i]),
                 )
+                children.append(([i], like[0]._node(like, own, layout)))
         return ProductNode(members, children)
 
-    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
+    def _levels(self, n_columns: int) -> list[Categories]:
         if not self._children:
             return [()] * n_columns
         pairs = zip(self._children, self._spans(range(n_columns)), strict=True)
@@ -145,7 +152,7 @@ class Product(Composite):
         return filled
 
     def _marginal(self, columns: list[int]) -> Distribution:
-        spans = self._spans(range(self._width or 0))
+        spans = self._spans(range(self._n_columns or 0))
         owners = [position for position, span in enumerate(spans) for _ in span]
         runs = [
             (i, [c - spans[i][0] for c in run]) for i, run in groupby(columns, owners.__getitem__)
@@ -156,20 +163,22 @@ class Product(Composite):
 
     def _condition(self, values: dict[int, float]) -> Distribution:
         factors = []
-        for factor, span in zip(self._children, self._spans(range(self._width or 0)), strict=True):
+        for factor, span in zip(
+            self._children, self._spans(range(self._n_columns or 0)), strict=True
+        ):
             own = {i: values[column] for i, column in enumerate(span) if column in values}
             if len(own) < len(span):
                 factors.append(factor._condition(own) if own else factor)
         return _product_of(factors)
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         means, variances = zip(*(factor._moments() for factor in self._children), strict=True)
         return np.hstack(means), np.hstack(variances)
 
-    def _cdf(self, x: Array) -> Any:
+    def _cdf(self, x: Array) -> Array:
         return self._children[0]._cdf(x)
 
-    def _icdf(self, q: Array) -> Any:
+    def _icdf(self, q: Array) -> Array:
         return self._children[0]._icdf(q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:

@@ -1,7 +1,6 @@
 """Quantiles of a distribution that has only a cdf."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,11 @@ def _ordinal(values: Array) -> Array:
 
 
 def invert_cdf(
-    cdf: Callable[[Array], Any], q: Array, low: Any, high: Any, whole: bool = False
+    cdf: Callable[[Array], Array],
+    q: Array,
+    low: Array | float,
+    high: Array | float,
+    whole: bool = False,
 ) -> Array:
     """The smallest x from `low` to `high` with `cdf(x) >= q`, by bisection.
 
@@ -49,7 +52,7 @@ def invert_cdf(
 
 
 def _narrowed(
-    cdf: Callable[[Array], Any], q: Array, low: Array, high: Array
+    cdf: Callable[[Array], Array], q: Array, low: Array, high: Array
 ) -> tuple[Array, Array]:
     """Ends a few doubles apart, wherever a table and Newton's steps get that near."""
     finite = np.r_[0.0, low[np.isfinite(low)], high[np.isfinite(high)]]

@@ -9,14 +9,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from ..arguments import as_names
+from ..drivers.domains import Attribute, Between, Positive, Real
+from ..drivers.driver import AnyDriver, Binding
+from ..drivers.numerical import Continuous, Tabulated
+from ..drivers.parameters import Parameters
 from ..kernels import Array
-from ..stacks.parameters import Attribute, Between, Parameter, Positive, Real
-from .family import scipy_stats
-from .numerical import Continuous, Pointwise, Tabulated
+from .base import Model, Numbers
+from .family import Family, scipy_stats
 from .scipy_sources import Classic, Modern, picklable
 
 
-class Domain(NamedTuple):
+class Range(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
     integer: bool = False
@@ -25,7 +29,7 @@ class Domain(NamedTuple):
 class Description(NamedTuple):
     source: Classic
     values: dict[str, float]
-    domains: dict[str, Domain]
+    domains: dict[str, Range]
     free: set[str]  # by default
     native_name: str
 
@@ -47,7 +51,7 @@ def describe(distribution: Any) -> Description:
     else:
         raise TypeError(f"expected a univariate SciPy distribution, not {type(distribution)}")
     if source.name == "nbinom" and np.any(values["n"] % 1):  # a shape, though SciPy calls it whole
-        domains["n"] = Domain(0.0)
+        domains["n"] = Range(0.0)
     if any(np.ndim(value) for value in values.values()) or np.isnan(distribution.support()).any():
         raise ValueError(
             f"SciPy's {source.name} needs one valid number for each parameter: {values}"
@@ -94,23 +98,21 @@ def _as_classic(variable: Any) -> Any:
     return builders[kind]() if kind in builders else None
 
 
-def _read_classic(frozen: Any) -> tuple[Classic, dict[str, Any], dict[str, Domain]]:
+def _read_classic(frozen: Any) -> tuple[Classic, dict[str, Any], dict[str, Range]]:
     generator, discrete = frozen.dist, hasattr(frozen.dist, "pmf")
     shapes, loc, scale = generator._parse_args(*frozen.args, **frozen.kwds)
     names = generator.shapes.replace(",", " ").split() if generator.shapes else []
-    domains = dict.fromkeys(names, Domain())
+    domains = dict.fromkeys(names, Range())
     for shape in generator._shape_info() if hasattr(generator, "_shape_info") else ():
-        domains[shape.name] = Domain(*shape.endpoints)._replace(integer=shape.integrality)
-    domains |= (
-        {"loc": Domain(integer=True)} if discrete else {"loc": Domain(), "scale": Domain(0.0)}
-    )
+        domains[shape.name] = Range(*shape.endpoints)._replace(integer=shape.integrality)
+    domains |= {"loc": Range(integer=True)} if discrete else {"loc": Range(), "scale": Range(0.0)}
     # Freezing copies the generator. Copies of a stock one are interchangeable; a table's are not.
     key = type(generator) if type(generator).__name__.endswith("_gen") else id(generator)
     values = dict(zip(domains, [*shapes, loc, scale], strict=False))
     return Classic(key, generator.name or "distribution", discrete, generator), values, domains
 
 
-def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Domain]]:
+def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Range]]:
     discrete = any(base.__name__ == "DiscreteDistribution" for base in type(variable).__mro__)
     name = (
         type(variable).__name__ if hasattr(variable, "_dist") else str(variable).partition("(")[0]
@@ -121,90 +123,82 @@ def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Doma
         variable = 1.0 * variable + 0.0  # which gives it a location and a scale
     domains = {}
     for parameter_name, parameter in getattr(variable._parameterization, "parameters", {}).items():
-        ends = zip(parameter.domain.endpoints, Domain()[:2], strict=True)
+        ends = zip(parameter.domain.endpoints, Range()[:2], strict=True)
         low, high = (
             float(end) if isinstance(end, int | float | np.number) else far for end, far in ends
         )
         ordinal = name.startswith("OrderStatistic") and parameter_name in ("r", "n")
         integer = ordinal or "Integer" in type(parameter.domain).__name__
-        domains[parameter_name] = Domain(low, high, integer)
+        domains[parameter_name] = Range(low, high, integer)
     values = {parameter_name: variable._parameters[parameter_name] for parameter_name in domains}
     if "scale" in values:
-        domains["scale"] = Domain(0.0) if np.all(values["scale"] > 0) else Domain(high=0.0)
+        domains["scale"] = Range(0.0) if np.all(values["scale"] > 0) else Range(high=0.0)
     return Modern(key, name, discrete, variable), values, domains
 
 
-class SciPyFamily(Pointwise):
+class SciPyFamily(Family):
     _source: ClassVar[Classic]
-    _domains: ClassVar[tuple[tuple[str, Domain], ...]]
+    _columnwise = False
 
     @property
-    def _values(self) -> dict[str, Any]:
-        return {name: self.__dict__[name] for name in self._attributes}
+    def discrete(self) -> bool:
+        return self._source.discrete
 
-    def to_scipy(self) -> Any:
+    @property
+    def _values(self) -> dict[str, Array]:
+        return {name: self._given(name) for name in self._attributes}
+
+    def to_scipy(self) -> Model:
         return self._source.build(self._values)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        if "_constraints" in self.__dict__:  # a stack on its way to a worker
-            return _blank, (self._source, self._domains), self.__getstate__()
-        return (
-            _rewrap,
-            (picklable(self.to_scipy()), self._parameters.keys() - set(self.fixed)),
-            self.__getstate__(),
-        )
+    def __reduce__(self) -> tuple[object, ...]:
+        return _rewrap, (picklable(self.to_scipy()), set(self._estimated)), self.__getstate__()
 
-    def _logpdf(self, x: Array) -> Any:
-        return self._source.log_density(self._values, x)
-
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         return self._source.ask("mean", self._values), self._source.ask("var", self._values)
 
-    def _cdf(self, x: Array) -> Any:
+    def _cdf(self, x: Array) -> Array:
         return self._source.ask("cdf", self._values, x)
 
-    def _log_tails(self, x: Array) -> tuple[Any, Any]:
-        ask, values = self._source.ask, self._values
+    def _log_tails(self, p: Parameters, x: Array) -> tuple[Array, Array]:
+        ask, values = self._source.ask, self._values | p
         return ask("logcdf", values, x), ask("logsf", values, x)
 
-    def _icdf(self, q: Array) -> Any:
+    def _icdf(self, q: Array) -> Array:
         return self._source.ask("ppf", self._values, q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return np.asarray(self._source.draw(self._values, n, rng))
 
+    def _driver(self, binding: Binding) -> AnyDriver:
+        return (Tabulated if self.discrete else Continuous)(binding, self._logpdf)
 
-def _declare(name: str, domain: Domain) -> Attribute:
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        return self._source.log_density(self._values | p, x)
+
+
+def _declare(name: str, domain: Range) -> Attribute:
     if domain.integer and name != "loc":
         return Attribute()
-    if domain[:2] == Domain()[:2]:
+    if domain[:2] == Range()[:2]:
         return Real(scale="scale") if name == "loc" and not domain.integer else Real()
     return Positive() if domain[:2] == (0, math.inf) else Between(domain.low, domain.high)
 
 
 @lru_cache(maxsize=256)
-def _family_for(source: Classic, domains: tuple[tuple[str, Domain], ...]) -> type[SciPyFamily]:
+def _family_for(source: Classic, domains: tuple[tuple[str, Range], ...]) -> type[SciPyFamily]:
     attributes = {name: _declare(name, domain) for name, domain in domains}
-    base = Tabulated if source.discrete else Continuous
-    return type(
-        source.name, (SciPyFamily, base), {**attributes, "_source": source, "_domains": domains}
-    )
-
-
-def _blank(source: Classic, domains: tuple[tuple[str, Domain], ...]) -> SciPyFamily:
-    return object.__new__(_family_for(source, domains))
+    return type(source.name, (SciPyFamily,), {**attributes, "_source": source})
 
 
 def wrap(description: Description, free: set[str]) -> SciPyFamily:
     if integers := [name for name in free if description.domains[name].integer]:
         raise ValueError(f"{integers[0]} is an integer parameter, so it cannot be free")
-    instance = _blank(description.source, tuple(description.domains.items()))
-    fixed = [
-        name
-        for name, p in instance._attributes.items()
-        if isinstance(p, Parameter) and name not in free
-    ]
-    instance.__dict__.update(description.values, fixed=tuple(sorted(fixed)))
+    family = _family_for(description.source, tuple(description.domains.items()))
+    instance = object.__new__(family)
+    instance.__setstate__(
+        description.values | {"fixed": as_names(family._parameters.keys() - free)}
+    )
     return instance
 
 

@@ -24,17 +24,17 @@ class Classic:
     def _is_stock(self) -> bool:
         return type(getattr(scipy_stats(), self.name, None)) is self.key
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        generator = None if self._is_stock else picklable(self.generator)
-        return _revived_source, (type(self), self.name, self.discrete, generator)
+    def __reduce__(self) -> tuple[object, ...]:
+        key = self.key if self._is_stock else id(self)
+        return type(self), (key, self.name, self.discrete, picklable(self.generator))
 
     def build(self, values: dict[str, Any]) -> Any:
         return self.generator(**values)
 
-    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
-        return getattr(self.generator, method)(*arguments, **values, **options)
+    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Array:
+        return np.asarray(getattr(self.generator, method)(*arguments, **values, **options))
 
-    def log_density(self, values: dict[str, Any], x: Array) -> Any:
+    def log_density(self, values: dict[str, Any], x: Array) -> Array:
         """Values of shape `(..., 1)` broadcast against the rows."""
         method, kind = "logpmf" if self.discrete else "logpdf", type(self.generator)
         usual = self._is_stock and getattr(kind, method) is scipy_stats().rv_continuous.logpdf
@@ -85,13 +85,6 @@ def _updated(variable: Any, values: dict[str, Any]) -> Any:
     own = getattr(variable._parameterization, "parameters", {})
     twin._update_parameters(**{name: value for name, value in values.items() if name in own})
     return twin
-
-
-def _revived_source(kind: type[Classic], name: str, discrete: bool, generator: Any) -> Classic:
-    if generator is None:  # a stock one travels by name, because unpickling it takes milliseconds
-        generator = getattr(scipy_stats(), name)
-        return kind(type(generator), name, discrete, generator)
-    return kind(id(generator), name, discrete, generator)
 
 
 class _Variable(NamedTuple):

@@ -6,10 +6,12 @@ factor instead; its t does not, so this one works on whitened rows.
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from ..arguments import Seed
 from ..kernels import Array
+from .family import scipy_stats
+
+stats = scipy_stats()
 
 
 class FrozenT(type(stats.multivariate_t())):  # type: ignore[misc]

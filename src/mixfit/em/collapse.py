@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data import Block
 from ..kernels import Array
-from ..stacks.slot import Slot
+from ..model.slot import Slot
 from .engine import Pass
 
 
@@ -30,7 +30,7 @@ def flaws(at: Pass, collapsed: Array) -> Array:
             # A weight of 0 can be the optimum, unless a like component has rows to share.
             empty = rows < 0.5
             lost = empty & slot.free[:, None] & ~empty.all(axis=0)
-            scant = Flaw.WASTED if slot.family._heavy_tailed else Flaw.SCANT
+            scant = Flaw.WASTED if slot.traits.heavy_tailed else Flaw.SCANT
             worst = np.maximum(worst, scant * is_scant(slot, rows).any(axis=0))
             worst = np.maximum(worst, Flaw.WASTED * lost.any(axis=0))
     return worst
@@ -50,7 +50,7 @@ def has_empty_component(at: Pass) -> bool:
 def has_near_twins(at: Pass) -> bool:
     """Whether two components take the same rows in a constant ratio: EM stalls at such a saddle."""
     layout, data = at.stack.layout, at.engine.data
-    least = min(at.statistics[node.index][1].min() for node in layout.mixtures)
+    least = min(at.counts(node).min() for node in layout.mixtures)
     if len(layout.mixtures) == 1 and -at.log_certainty[0] < least / 2:
         return False  # twins would cause more doubt
 
@@ -59,7 +59,7 @@ def has_near_twins(at: Pass) -> bool:
         shares = (node.responsibilities(visit).swapaxes(0, 1) for node in layout.mixtures)
         return tuple(tau @ tau.mT for tau in shares)
 
-    for gram in data.glimpse.map(products, layout.width, threads=1):
+    for gram in data.glimpse.map(products, layout.n_members, threads=1):
         squares = gram.diagonal(axis1=1, axis2=2)
         parallel = gram**2 > 0.99 * squares[:, :, None] * squares[:, None]
         if np.count_nonzero(parallel) > np.count_nonzero(squares):  # more than each with itself
@@ -76,9 +76,9 @@ class Collapse(NamedTuple):
 
 def collapses(at: Pass) -> Iterator[Collapse]:
     """The components of a single fit at which the likelihood has no bound."""
-    for slot, step in zip(at.stack.layout.slots, at.update().steps, strict=True):
+    for slot, held in zip(at.stack.layout.slots, at.update().narrow, strict=True):
         rows = at.rows(slot)
-        narrow = np.zeros(rows.shape) if step.collapsed is None else step.collapsed
+        narrow = np.zeros(rows.shape) if held is None else held
         scant = slot.constraints.mixed and is_scant(slot, rows)[:, 0] & slot.owns_spread
         for member in np.flatnonzero(scant | narrow.any(axis=1)).tolist():
             yield Collapse(slot, member, rows[member, 0], narrow[member])

@@ -5,74 +5,106 @@ The last few steps reveal the slow directions and their rates, as in Anderson ac
 leap covers what remains of them. A negative rate marks a saddle, so the leap goes away from it.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..kernels import Array
-from ..stacks.chart import Chart
-from ..stacks.stack import Stack
+from ..model.chart import Chart
+from ..model.stack import Stack
 from .engine import Pass, Update
-from .stopping import Tolerance, rounding
+from .loop import Ascent
+from .stopping import StopReason, Tolerance, rounding
 
+# From objectives and their last gains, to the starts that are not worth going on with.
+GiveUp = Callable[[Array, Array], Array]
+
+LEAP_NANOSECONDS = 2.5e5  # what extrapolation adds to an iteration, for any number of starts
 _DEPTH = 5  # steps remembered
 _REACH = (2.0, 10.0, 1e8)  # the least, first and greatest number of EM steps that a leap replaces
 _HORIZON = 1000  # convergence asks that this many more steps like the last would not matter
 
 
-class Extrapolation:
-    """Each start's best point so far. No iteration lowers its likelihood."""
+class Abreast(Ascent):
+    """Many starts take plain steps, until each has converged or is given up."""
 
-    def __init__(self, first: Pass, tolerance: Tolerance) -> None:
-        self._engine, self._tolerance = first.engine, tolerance
-        layout, n_starts = first.stack.layout, first.stack.n_starts
-        self._chart, self._rules = Chart(layout), self._engine.rules._replace(bold=True)
-        update = first.update(self._rules)
-        self.latest = first  # the last pass in which every start improved
-        self.stack, self.loglik = first.stack, first.loglik
-        self._image, self.collapsed = update.stack, update.collapsed
+    def __init__(self, first: Pass, tolerance: Tolerance, give_up: GiveUp | None = None) -> None:
+        super().__init__(first, tolerance)
+        self.rules, self._give_up = self.rules._replace(accelerated=True), give_up
+        self.objective = first.objective
+
+    def e_step(self, proposal: Stack, last: bool) -> None:
+        self.current = Pass(self.engine, proposal)
+        self.gain, self.objective = (
+            np.abs(self.current.objective - self.objective),
+            self.current.objective,
+        )
+        self.converged = self.gain < self.tolerance.atol / _HORIZON
+
+    def stop_reason(self) -> StopReason | None:
+        done = self.converged | (
+            self._give_up is not None and self._give_up(self.objective, self.gain)
+        )
+        return StopReason.CONVERGED if done.all() else None
+
+
+class Extrapolation(Abreast):
+    """No iteration lowers a start's objective. `current` is the last pass that raised them all."""
+
+    def __init__(self, first: Pass, tolerance: Tolerance, give_up: GiveUp | None = None) -> None:
+        super().__init__(first, tolerance, give_up)
+        self._chart, update = Chart(first.stack.layout), first.update(self.rules)
+        self._stack, self._image, self.collapsed = first.stack, update.stack, update.collapsed
         self._here = self._measure(first, update)  # (starts, [point, step, scales], coordinates)
         self._past = self._here[:, None, :2].repeat(_DEPTH, axis=1)
-        self._reach, self.gain = np.full(n_starts, _REACH[1]), np.full(n_starts, np.inf)
-        self._leaping, self.converged = np.zeros((2, n_starts), bool)
-        self._age = 0
+        self._reach = np.full(first.stack.n_starts, _REACH[1])
+        self._leaping, self._age = np.zeros(first.stack.n_starts, bool), 0
 
-    def advance(self) -> None:
+    def m_step(self) -> Stack:
+        if not self._leaping.any():
+            return self._image
+        leap = self._chart.decode(self._here[:, 0] + self._leap(), self._image)
+        # A leap may break a floor or a curved constraint; an EM step from there restores it.
+        if leap.layout.curved or self.collapsed.any():
+            leap = Pass(self.engine, leap).update(self.rules).stack
+        return leap.choose(self._leaping, self._image)
+
+    def e_step(self, proposal: Stack, last: bool) -> None:
         leaping = self._leaping
-        trial, update, accepted = self._try(self._proposal(), leaping)
-        if not (accepted | leaping).all():  # a bold step failed, and a textbook one cannot
-            textbook = Pass(self._engine, self.stack).update().stack
-            trial, update, accepted = self._try(
-                trial.stack.choose(accepted | leaping, textbook), leaping
-            )
+        trial, accepted = self._try(proposal)
+        if not (accepted | leaping).all():  # an accelerated step failed, and a textbook one cannot
+            textbook = Pass(self.engine, self._stack).update().stack
+            trial, accepted = self._try(proposal.choose(accepted | leaping, textbook))
             accepted |= ~leaping
-        gain, tolerance = trial.loglik - self.loglik, self._tolerance.at(self.loglik, self.loglik)
-        self._record(trial, update, accepted)
+        gain = trial.objective - self.objective
+        tolerance = self.tolerance.at(self.objective, self.objective)
+        self._record(trial, trial.update(self.rules), accepted)
 
-        noise = rounding(self.loglik, self._engine.data.total) / 100
+        noise = rounding(self.objective, self.engine.data.total) / 100
         negligible, calm = tolerance / _HORIZON + noise, self.gain < tolerance + noise
-        self.converged = ~leaping & calm & (gain < negligible) & (tolerance > 0)
-        self.gain = np.where(accepted, gain, self.gain / 2)
+        arrived = ~leaping & calm & (gain < negligible) & (tolerance > 0)
+        self.converged, self.gain = (
+            self.converged | arrived,
+            np.where(accepted, gain, self.gain / 2),
+        )
         scaled = self._reach * np.where(accepted, 2.0, 1 / 6)
         self._reach = np.where(leaping, scaled.clip(_REACH[0], _REACH[2]), self._reach)
         # A plain step follows when leaps keep failing, and when it may prove convergence.
         promise = np.square(self._here[:, 1] * self._here[:, 2]).sum(axis=1)
         nearly = (promise < negligible) & (self.gain < tolerance + noise)
-        self._leaping = ~(leaping & (nearly | (scaled < _REACH[0])) | self.converged)
+        self._leaping = ~(leaping & (nearly | (scaled < _REACH[0])) | arrived)
 
-    def _proposal(self) -> Stack:
-        if not self._leaping.any():
-            return self._image
-        leap = self._chart.decode(self._here[:, 0] + self._leap(), self._image)
-        # A leap may break a floor or a curved constraint; an EM step from there restores it.
-        if self.stack.layout.curved or self.collapsed.any():
-            leap = Pass(self._engine, leap).update(self._rules).stack
-        return leap.choose(self._leaping, self._image)
+    @property
+    def best(self) -> Pass:
+        return self.current if self.current.stack is self._stack else Pass(self.engine, self._stack)
 
-    def _try(self, proposal: Stack, leaping: Array) -> tuple[Pass, Update, Array]:
-        trial = Pass(self._engine, proposal)
-        update, gain = trial.update(self._rules), trial.loglik - self.loglik
-        sound = (gain >= 0) & (gain < np.inf) & (update.collapsed <= self.collapsed)
-        fell = gain < -rounding(self.loglik, self._engine.data.total)
-        return trial, update, np.where(leaping, sound, ~(fell & self.stack.layout.bold))
+    def _try(self, proposal: Stack) -> tuple[Pass, Array]:
+        """Also which starts may move there."""
+        trial = Pass(self.engine, proposal)
+        collapsed, gain = trial.update(self.rules).collapsed, trial.objective - self.objective
+        sound = (gain >= 0) & (gain < np.inf) & (collapsed <= self.collapsed)
+        fell = gain < -rounding(self.objective, self.engine.data.total)
+        return trial, np.where(self._leaping, sound, ~(fell & proposal.layout.accelerates))
 
     def _measure(self, at: Pass, update: Update) -> Array:
         point = self._chart.encode(at.stack)
@@ -87,12 +119,12 @@ class Extrapolation:
         self._past[:, self._age % _DEPTH] = remembered[:, :2]
         self._age += 1
         self._here = np.where(accepted[:, None, None], there, self._here)
-        self.stack = trial.stack.choose(accepted, self.stack)
+        self._stack = trial.stack.choose(accepted, self._stack)
         self._image = update.stack.choose(accepted, self._image)
-        self.loglik = np.where(accepted, trial.loglik, self.loglik)
+        self.objective = np.where(accepted, trial.objective, self.objective)
         self.collapsed = np.where(accepted, update.collapsed, self.collapsed)
         if accepted.all():
-            self.latest = trial
+            self.current = trial
 
     def _leap(self) -> Array:
         step, scales = self._here[:, 1], self._here[:, None, 2]

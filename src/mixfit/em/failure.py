@@ -3,8 +3,10 @@
 import numpy as np
 
 from ..data import Block
+from ..data.intervals import describe
+from ..data.labels import LABEL
 from ..errors import FitError
-from ..stacks.stack import Stack
+from ..model.stack import Stack
 from .engine import Engine
 
 
@@ -17,24 +19,21 @@ def explain_failure(engine: Engine, stack: Stack) -> FitError:
     impossible, huge = engine.map(find, stack)
     if huge or not impossible:
         return FitError("the log-likelihood overflows; rescale the data or the weights")
-    culprit = engine.data.take(np.array(impossible[:1]))
-    form, index = culprit.form, culprit.indices(0)
-    value = np.array2string(culprit.x[index].squeeze(), threshold=12, separator=", ")
-    problem = f"row {form.number(index)} (x = {value}) is impossible under every component"
-    if form.labels is not None and (label := form.labels[index]) >= 0:
-        problem = problem.replace("every component", f"its label's component, {label}")
+    row = engine.data.take(np.array(impossible[:1])).copy(np.zeros(1, int))
+    problem = f"row {row.number(np.zeros(1, int))[0]} (x = {describe(row)}) is impossible under "
+    if (label := row.extras.get(LABEL, [-1])[0]) >= 0:
+        problem += f"its label's component, {label:.0f}"
+    else:
+        problem += "every component"
     for slot in stack.layout.slots:
-        cells = culprit.x[index, list(slot.columns)].tolist()
-        for edge in set(slot.family._edges).intersection(cells):
+        for edge in set(slot.support.open_ends).intersection(row.x[0, list(slot.columns)].tolist()):
             return FitError(
-                f"{problem}: {edge:g} is on the edge of the {slot.family._name}'s support, "
-                f"just outside it. Add a Dirac({edge:g}) component for such values, move "
-                "them inside, or drop them"
+                f"{problem}: {edge:g} is on the edge of the {slot.name}'s support, just outside "
+                f"it. Add a Dirac({edge:g}) component for such values, move them inside, or "
+                "drop them"
             )
     needs = {
-        f"A {s.family._name} takes {s.family._takes}. "
-        for s in stack.layout.slots
-        if s.family._takes
+        f"A {s.name} takes {own}" for s in stack.layout.slots if (own := s.support.description)
     }
-    problem = f"{problem}. {''.join(sorted(needs))}".removesuffix(". ")
-    return FitError(f"{problem}. Drop or correct it, or add a component that can produce it")
+    advice = "Drop or correct it, or add a component that can produce it"
+    return FitError(". ".join([problem, *sorted(needs), advice]))

@@ -1,19 +1,22 @@
 """Fitting methods. They differ in how responsibilities become weights."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ..data import Intervals, Rows
-from ..distributions.composite import adopt, release
+from ..data import Intervals
+from ..data.intervals import as_given
+from ..data.labels import LABEL
+from ..distributions.base import Model, model_of
+from ..distributions.mixture import adopt
+from ..drivers.step import Rules
 from ..kernels import Array, to_host
-from ..stacks.stack import Layout, Stack
-from ..stacks.step import Rules
-from ..stacks.tree import MixtureNode, Visit
+from ..model.stack import Stack
+from ..model.tree import MixtureNode, Visit
 from . import steps
-from .ascent import Accelerated, Ascent, Chain, Monotone
-from .engine import Assignment, Engine, Pass
+from .ascent import Accelerated, Chain, Monotone, Plain
+from .engine import Assignment, Engine, Pass, Update
+from .loop import Ascent
 from .stopping import Tolerance
 
 
@@ -21,8 +24,8 @@ class Method:
     """Textbook EM, for subclasses that override `assign`, `m_step` or both."""
 
     _rules = Rules()
-    _ascent: type[Ascent] = Ascent  # when `assign` or `m_step` is overridden
-    _textbook_ascent: type[Ascent] = Monotone  # when neither is
+    _ascent: type[Plain] = Plain  # when `assign` or `m_step` is overridden
+    _textbook_ascent: type[Plain] = Monotone  # when neither is
     _thorough = False  # whether it seeks the maximum itself, and not just what EM's steps reach
 
     def assign(
@@ -34,7 +37,9 @@ class Method:
         """
         return responsibilities * sample_weight[:, None]
 
-    def m_step(self, model: Any, x: Array, responsibilities: Array, sample_weight: Array) -> Any:
+    def m_step(
+        self, model: Model, x: Array | Intervals, responsibilities: Array, sample_weight: Array
+    ) -> Model:
         """The next model, given all the rows and the shares that `assign` made of them."""
         return steps.m_step(model, x, responsibilities, sample_weight)
 
@@ -53,14 +58,10 @@ class Method:
         self, engine: Engine, stack: Stack, tolerance: Tolerance, rng: np.random.Generator
     ) -> Ascent:
         if self._overrides("m_step"):
-            return self._ascent(engine, stack, tolerance, m_step=partial(self._own_m_step, rng))
+            return self._ascent(engine, stack, tolerance, update=partial(self._own_m_step, rng))
         if self._overrides("assign"):
-            return self._ascent(
-                engine,
-                stack,
-                tolerance,
-                partial(self._assignment, rng, engine.data.form.weighing.even),
-            )
+            assignment = partial(self._assignment, rng, engine.data.schema.weighing.even)
+            return self._ascent(engine, stack, tolerance, assignment)
         return self._textbook_ascent(engine, stack, tolerance)
 
     def _assignment(self, rng: np.random.Generator, frequencies: bool) -> Assignment:
@@ -82,28 +83,27 @@ class Method:
         return Assignment(split, trusted=not self._custom)
 
     def _assigned(self, responsibilities: Array, weights: Array, rng: np.random.Generator) -> Array:
-        weights.flags.writeable = False
+        weights.setflags(write=False)
         shares = self.assign(responsibilities, weights, rng)
         return steps.as_shares(shares, responsibilities.shape, f"what {self!r}.assign returns")
 
-    def _own_m_step(self, rng: np.random.Generator, current: Pass) -> tuple[Stack, Array]:
-        engine, collapsed = current.engine, current.update().collapsed
-        stack = self._call_m_step(rng, current)
-        if collapsed[0]:  # unless the user's M-step keeps its spreads above our floors itself
+    def _own_m_step(self, rng: np.random.Generator, current: Pass) -> Update:
+        engine, ours, stack = current.engine, current.update(), self._call_m_step(rng, current)
+        if ours.collapsed[0]:  # unless the user's M-step keeps its spreads above our floors itself
             floored = current.update(engine.rules._replace(floored=True)).stack
-            collapsed *= Pass(engine, stack).loglik >= Pass(engine, floored).loglik
-        return stack, collapsed
+            spike = Pass(engine, stack).loglik >= Pass(engine, floored).loglik
+            return Update(stack, ours.narrow, ours.collapsed * spike)
+        return ours._replace(stack=stack)
 
     def _call_m_step(self, rng: np.random.Generator, current: Pass) -> Stack:
-        data, model = current.engine.data, release(current.stack.model())
-        if not isinstance(data, Rows):
+        data, model = current.engine.data, model_of(current.stack)._released()
+        if not data.in_memory:
             raise TypeError("a method with its own m_step needs all of x in main memory")
-        if data.form.window is not None or data.form.labels is not None:
+        if data.schema.window or LABEL in data.schema.extras:
             raise TypeError("a method with its own m_step cannot take labels or truncation")
-        rows, weights = data.x[data.indices(np.arange(data.n))], data.row_weights()[:]
-        x: Any = Intervals(*rows.T) if data.form.intervals else rows[:, 0] if data.d == 1 else rows
+        x, weights = as_given(data.rows), data.rows.row_weights()[:]
         shares = self._assigned(steps.e_step(model, x)[0], weights, rng) / weights[:, None]
-        return Layout(adopt(self.m_step(model, x, shares, weights)), data.d, data.form).given
+        return adopt(self.m_step(model, x, shares, weights))._stack_for(data)
 
 
 class AcceleratedEM(Method):
@@ -126,7 +126,7 @@ class ClassicEM(Method):
 class HardEM(Method):
     """Classification EM: each row goes wholly to its most probable component."""
 
-    _rules = Rules(sparing=True)
+    _rules = Rules(hold_small=True)
 
     def assign(
         self, responsibilities: Array, sample_weight: Array, rng: np.random.Generator
@@ -141,7 +141,7 @@ class StochasticEM(Method):
     It stops when the chain has settled, and returns the iterate with the highest likelihood.
     """
 
-    _rules = Rules(sparing=True, least_rows=0.5)
+    _rules = Rules(hold_small=True, least_rows=0.5)
     _ascent = Chain
 
     def assign(

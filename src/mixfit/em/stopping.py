@@ -3,7 +3,11 @@
 import math
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
+
+from ..kernels import Array
+
+Height = TypeVar("Height", float, Array)
 
 MAXITER, ATOL = 1000, 1e-3  # the defaults
 
@@ -33,13 +37,13 @@ class Tolerance(NamedTuple):
     atol: float
     rtol: float
 
-    def at(self, before: Any, after: Any) -> Any:
+    def at(self, before: Height, after: Height) -> Height:
         """The change in log-likelihood that is too small to matter."""
         relative = self.rtol * (abs(before) + abs(after)) / 2
         return self.atol + (relative - self.atol) * (relative > self.atol)
 
 
-def rounding(loglik: Any, total_weight: float) -> Any:
+def rounding(loglik: Height, total_weight: float) -> Height:
     """A fall in log-likelihood that rounding can explain."""
     return 1e-12 * (abs(loglik) + total_weight)
 

@@ -3,13 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from ..data import Block, Data, Rows
+from ..data import Block, Blocks, Data, Rows
+from ..data.intervals import count_bins
 from ..em.engine import Pass
 from ..kernels import Array, to_host
-from ..stacks.slot import Slot
+from ..model.slot import Slot
 
 _REAL_SHARE = 0.1  # of some rows; with less, it matters little where they went
 
@@ -24,39 +26,31 @@ def doubts(at: Pass) -> list[str]:
 
 def _too_many_parameters(at: Pass) -> Iterator[str]:
     layout, data = at.stack.layout, at.engine.data
-    if not layout.components or layout.foreign or layout.size < 2:
+    if not layout.components or layout.foreign or layout.complexity < 2:
         return
     outcomes: defaultdict[int, float] = defaultdict(float)
     for slot in layout.slots:
         for column in slot.columns:
-            outcomes[column] = max(outcomes[column], slot.family._n_outcomes)
-    cells = min(math.prod(outcomes.values()), _bins(data))
-    if layout.size >= cells and any(slot.movable.sum() > 1 for slot in layout.components):
+            outcomes[column] = max(outcomes[column], slot.support.n_values)
+    cells = math.prod(min(count, count_bins(data, j)) for j, count in outcomes.items())
+    if (size := layout.complexity) >= cells and any(
+        slot.movable.sum() > 1 for slot in layout.components
+    ):
         yield (
-            f"the model has {layout.size} parameters, but the data are a table of {cells:.0f} "
+            f"the model has {size} parameters, but the data are a table of {cells:.0f} "
             f"cells, which can determine {cells - 1:.0f}. Many other values fit as well, so the "
             "components mean nothing. Fit fewer components, add columns, or fix or share parameters"
         )
 
 
-def _bins(data: Data) -> float:
-    """Into how many stretches intervals cut the line, if no value is exact."""
-    if not (data.form.intervals and isinstance(data, Rows)):
-        return math.inf
-    ends = data.x[data.indices()]
-    if (ends[:, 0] == ends[:, 1]).any():
-        return math.inf
-    return len(np.unique(np.r_[ends.ravel(), data.form.window or (-np.inf, np.inf)])) - 1
-
-
 def _densities_without_rows(at: Pass) -> Iterator[str]:
     components = at.stack.layout.components
-    masses = [slot for slot in components if not slot.rank and at.rows(slot).any()]
+    masses = [slot for slot in components if not slot.dimension and at.rows(slot).any()]
     for slot in components:
         rivals = [mass for mass in masses if set(mass.columns) & set(slot.columns)]
-        if slot.rank and rivals and not at.rows(slot).any():
+        if slot.dimension and rivals and not at.rows(slot).any():
             yield (
-                f"{slot.describe(0)} has no rows, because a value that a {rivals[0].family._name} "
+                f"{slot.describe(0)} has no rows, because a value that a {rivals[0].name} "
                 "gives a probability never comes from a density. Use families of one kind, or say "
                 "that whole numbers were rounded, with mf.Intervals(x - 0.5, x + 0.5)"
             )
@@ -64,9 +58,9 @@ def _densities_without_rows(at: Pass) -> Iterator[str]:
 
 def _rows_on_edges(at: Pass) -> Iterator[str]:
     components, data = at.stack.layout.components, at.engine.data
-    for slot in () if data.form.intervals else components:
-        for edge in slot.family._edges:
-            rivals = [s for s in components if s.rank and edge not in s.family._edges]
+    for slot in (own for own in components if data.schema.censored.isdisjoint(own.columns)):
+        for edge in slot.support.open_ends:
+            rivals = [s for s in components if s.dimension and edge not in s.support.open_ends]
             for rival in rivals:
                 columns = tuple(sorted(set(slot.columns) & set(rival.columns)))
                 rows = _rows_with(data, columns, edge)
@@ -84,7 +78,7 @@ def _rows_with(data: Data, columns: tuple[int, ...], value: float) -> Rows | Non
     def places(block: Block) -> Array:
         return np.flatnonzero(to_host((block.columns(columns) == value).any(axis=0))[: block.n])
 
-    found = columns and data.scan(lambda block: len(places(block)))
+    found = data.scan(lambda block: len(places(block))) if columns else 0
     return data.pick(places)[0] if found else None
 
 
@@ -94,8 +88,8 @@ def _misplaced(
     """Whether a density takes rows on an edge, of which a slot would have a share just inside."""
 
     def share(x: Array, of: Slot) -> float:
-        block = Rows(x, rows.form, weights=rows.weights).whole
-        return float(at.stack.expect(block, block.weights, None)[2].weights[of.index].sum())
+        block = Blocks(replace(rows, x=x)).whole
+        return float(at.stack.expect(block, block.weights)[2][of.index].weights.sum())
 
     inside, step = rows.x.astype(float), at.engine.data.resolution(columns).finest_step / 2
     cells = inside[:, columns]

@@ -3,34 +3,34 @@
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arguments import Seed, as_count, as_deadline
-from ..data import Data, as_threads, data_to_fit
-from ..distributions.base import Distribution
-from ..distributions.composite import adopt, release
-from ..distributions.mixture import Mixture
+from ..data import Data, SampleWeight, as_threads, data_to_fit
+from ..distributions.base import Distribution, Model, model_of
+from ..distributions.mixture import Mixture, adopt
 from ..em.engine import Pass
 from ..em.methods import AcceleratedEM, Method
 from ..em.stopping import MAXITER, Start
 from ..errors import FitError
 from ..numerics import numerics
-from ..search.evidence import merits
+from ..search.evidence import merits, verdict_on
 from .doubts import doubts
 from .preparation import prepare, require_room
 from .progress import BARS, Progress, check_display
 from .result import FitResult, report, warn_about
 from .solver import Settings, Solution, solve
 
-Callback = Callable[[int, Any, float], object]
+Callback = Callable[[int, Model, float], object]
 
 
 def fit(
-    model: Any,
-    x: Any,
-    sample_weight: Any = None,
+    model: Model,
+    x: object,
+    sample_weight: SampleWeight = None,
     *,
     method: Method | None = None,
     maxiter: int = MAXITER,
@@ -42,7 +42,7 @@ def fit(
     display: str = "auto",
     callback: Callback | None = None,
     threads: int | None = None,
-    labels: Any = None,
+    labels: ArrayLike | None = None,
     truncation: tuple[float, float] | None = None,
 ) -> FitResult:
     """Fit a distribution to data by maximum likelihood. Neither is changed.
@@ -106,7 +106,9 @@ def fit(
             tick(loglik)
             if display == "iter":
                 print(f"iteration {iteration}: loglik = {loglik:.6f}")
-            return bool(callback and callback(iteration, release(current.stack.model()), loglik))
+            return bool(
+                callback and callback(iteration, model_of(current.stack)._released(), loglik)
+            )
 
         settings = Settings(
             np.random.default_rng(rng),
@@ -122,7 +124,7 @@ def fit(
             replay=True,
         )
         solution = _best_of(models, data, settings)
-        (result, causes), doubtful = report(solution), doubts(solution.outcome.run.best)
+        (result, causes), doubtful = report(solution), doubts(solution.run.best)
     if display in ("iter", "final"):
         print(f"{result.outcome}: loglik = {result.loglik:.6f}")
     warn_about(result, causes, doubtful)
@@ -141,18 +143,20 @@ def _best_of(models: list[Distribution], data: Data, settings: Settings) -> Solu
             starts.append(Start.failure(error))
             continue
         starts += solutions[-1].starts
-        if solutions[-1].outcome.interrupted:
+        if solutions[-1].run.interrupted:
             break
     if not solutions:
         raise FitError(f"all {len(models)} starts failed. The first: {starts[0].error}")
     if len({solution.model._kind for solution in solutions}) == 1:
-        best = solutions[merits([s.outcome.verdict for s in solutions], data.unit).argmax()]
+        best = solutions[merits([verdict_on(s.run) for s in solutions], data.unit).argmax()]
     else:  # evidence compares only the maxima of one model
-        best = max(solutions, key=lambda s: (-s.outcome.flaw, s.outcome.run.loglik))
+        best = max(solutions, key=lambda s: (-s.run.flaw, s.run.objective))
     return best._replace(starts=starts)
 
 
-def _check_options(models: list[Distribution], method: Any, display: Any, callback: Any) -> None:
+def _check_options(
+    models: list[Distribution], method: object, display: str, callback: object
+) -> None:
     if not models:
         raise ValueError("the list of starts is empty")
     if not isinstance(method, Method):
@@ -164,7 +168,7 @@ def _check_options(models: list[Distribution], method: Any, display: Any, callba
         )
 
 
-def _as_tolerance(value: Any, name: str) -> float:
+def _as_tolerance(value: object, name: str) -> float:
     if not (value is None or isinstance(value, Real)):
         raise TypeError(f"{name} must be a number or None, not {value!r}")
     if not 0 <= (tolerance := float(value or 0)) < math.inf:

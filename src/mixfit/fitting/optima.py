@@ -1,13 +1,12 @@
 """The maxima that a search found, as users see them."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from ..distributions.base import Distribution
-from ..distributions.composite import release
+from ..data.labels import LABEL
+from ..distributions.base import Distribution, Model, model_of
 from ..em.collapse import Flaw
+from ..model.stack import Stack
 from ..search.evidence import Verdict
-from ..stacks.stack import Stack
 from .solver import Solution
 
 
@@ -25,7 +24,7 @@ class Optimum:
         Why it was passed over, if it is higher than the chosen one.
     """
 
-    model: Any
+    model: Model
     loglik: float
     n_starts: int
     note: str = ""
@@ -37,23 +36,23 @@ class Optimum:
 
 def model_at(stack: Stack, specified: Distribution) -> Distribution:
     """With alike components in order, unless labels have named them."""
-    model: Distribution = stack.model()
-    return specified._ordered(model) if stack.layout.form.labels is None else model
+    model = model_of(stack)
+    return model if LABEL in stack.layout.schema.extras else specified._ordered(model)
 
 
 def optima(solution: Solution, model: Distribution) -> tuple[Optimum, ...]:
     """The chosen one first, which is `model`."""
-    loglik = solution.outcome.run.loglik
+    loglik = solution.run.loglik
     if solution.findings is None:
-        return (Optimum(release(model), loglik, 1),)
+        return (Optimum(model._released(), loglik, 1),)
     arena, (chosen, *others), _ = solution.findings
-    found = [Optimum(release(model), loglik, len(chosen.starts))]
+    found = [Optimum(model._released(), loglik, len(chosen.starts))]
     for other in others:
         gain = float(other.verdict.loglik - chosen.verdict.loglik)
         notes = [objection(other.verdict)] if gain > 0 else []
         if arena.is_sample:
             notes.append(f"estimated from a sample of {arena.data.n:,} rows")
-        own = release(model_at(other.stack, solution.model))
+        own = model_at(other.stack, solution.model)._released()
         height = loglik + gain if arena.is_sample else float(other.verdict.loglik)
         found.append(Optimum(own, height, len(other.starts), "; ".join(notes)))
     return tuple(found)
@@ -61,7 +60,7 @@ def optima(solution: Solution, model: Distribution) -> tuple[Optimum, ...]:
 
 def objection(verdict: Verdict) -> str:
     """Why a higher likelihood does not count."""
-    if verdict.flaw == Flaw.TIES or (not verdict.flaw and verdict.credit < verdict.loglik):
+    if verdict.flaw == Flaw.TIES or (not verdict.flaw and verdict.credit < verdict.objective):
         return "it gains by a component that sits on tied or rounded values"
     rows = f"its smallest component rests on {verdict.least_rows:.0f} row(s)"
     return f"overfitting explains its gain: {rows}"

@@ -9,7 +9,7 @@ BARS = ("auto", "none")
 _PATIENCE = 2.0  # seconds before a bar appears
 
 
-def check_display(display: Any, choices: tuple[str, ...] = BARS) -> None:
+def check_display(display: str, choices: tuple[str, ...] = BARS) -> None:
     if display not in choices:
         raise ValueError(f"display must be one of {', '.join(choices)}, not {display!r}")
 

@@ -6,19 +6,20 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..data import Data
-from ..distributions.composite import adopt, release
-from ..distributions.mixture import Mixture
-from ..distributions.tabulation import as_html, as_text, tabulate
+from ..data import Data, SampleWeight
+from ..data.labels import LABEL
+from ..distributions.base import Model
+from ..distributions.mixture import Mixture, adopt
 from ..em.engine import Pass
 from ..em.stopping import Start, StopReason
 from ..errors import ConvergenceWarning, DegenerateFitWarning, DoubtfulFitWarning
 from ..kernels import Array
-from ..stacks.stack import Layout
+from ..search.evidence import verdict_on
+from ..text import as_html, as_text
 from .diagnosis import diagnose
 from .optima import Optimum, model_at, optima
 from .scores import design_effect
@@ -56,7 +57,7 @@ class FitResult:
         under sampling weights.
     """
 
-    model: Any
+    model: Model
     loglik: float
     history: Array
     n_passes: int
@@ -65,7 +66,7 @@ class FitResult:
     starts: tuple[Start, ...]
     n_obs: float
     _log_certainty: float
-    _labels: Array | None
+    _labels: ArrayLike | None
     _truncation: tuple[float, float] | None
     # The defaults serve results that were pickled without these fields.
     optima: tuple[Optimum, ...] = ()
@@ -146,39 +147,38 @@ class FitResult:
 
     def summary(self) -> str:
         """The fit as text: how it ended, its criteria, and a table of its parameters."""
-        return f"{self._headline()}\n\n{as_text(tabulate(adopt(self.model)))}"
+        return f"{self._headline()}\n\n{as_text(adopt(self.model)._table())}"
 
     def _repr_html_(self) -> str:
-        return as_html(self._headline(), tabulate(adopt(self.model)))
+        return as_html(self._headline(), adopt(self.model)._table())
 
-    def plot(self, x: Any, sample_weight: Any = None, ax: Any = None) -> Any:
+    def plot(self, x: object, sample_weight: SampleWeight = None, ax: Model = None) -> Model:
         """Draw the fit over the data, in the figure that suits it; see `mixfit.plot`."""
         return importlib.import_module("mixfit.plot").fit(self, x, sample_weight, ax=ax)
 
 
 def report(solution: Solution) -> tuple[FitResult, list[str]]:
     """The result, and the causes of any collapse."""
-    outcome = solution.outcome
-    run, engine = outcome.run, outcome.run.best.engine
+    run, engine = solution.run, solution.run.best.engine
     model, data = model_at(run.best.stack, solution.model), engine.data
-    causes = diagnose(Pass(engine, Layout(model, data.d, data.form).given)) if outcome.flaw else []
+    causes = diagnose(Pass(engine, model._stack_for(data))) if run.flaw else []
     searched = solution.findings is not None and solution.findings.arena.layout.n_components > 1
     result = FitResult(
-        model=release(model),
+        model=model._released(),
         loglik=run.loglik,
-        history=np.array(run.history),
-        n_passes=outcome.n_passes,
+        history=np.ravel(run.history),
+        n_passes=run.n_passes,
         stop_reason=run.stop_reason,
         degenerate=bool(causes),
         starts=tuple(solution.starts),
         n_obs=data.n_obs,
         optima=optima(solution, model),
         _log_certainty=float(run.best.log_certainty[0]),
-        _labels=data.form.labels,
-        _truncation=data.form.window,
-        _excess=run.loglik - float(outcome.verdict.across_models.credit) if causes else 0.0,
+        _labels=data.source.extras.get(LABEL),
+        _truncation=data.schema.window,
+        _excess=run.objective - float(verdict_on(run).across_models.credit) if causes else 0.0,
         _unit=data.unit,
-        _effective=not data.form.weighing.even,
+        _effective=not data.schema.weighing.even,
         _design_effect=design_effect(run.best),
         _weights=weights_as_read(data),
         _searched=searched,
@@ -187,15 +187,15 @@ def report(solution: Solution) -> tuple[FitResult, list[str]]:
 
 
 def weights_as_read(data: Data) -> str:
-    form = data.form
-    if form.weighing.even:
-        return "Weights were read as frequencies" if form.weighted else ""
+    schema = data.schema
+    if schema.weighing.even:
+        return "Weights were read as frequencies" if schema.weighted else ""
     parts = [f"{data.n:,} rows"]
-    if form.design and form.design.clustered:
-        parts.append(f"{len(form.design.strata):,} clusters")
-    if form.design and len(form.design.sizes) > 1:
-        parts.append(f"{len(form.design.sizes):,} strata")
-    otherwise = "" if form.design else " (for frequencies, pass mf.Counts)"
+    if schema.design and schema.design.clustered:
+        parts.append(f"{len(schema.design.strata):,} clusters")
+    if schema.design and len(schema.design.sizes) > 1:
+        parts.append(f"{len(schema.design.sizes):,} strata")
+    otherwise = "" if schema.design else " (for frequencies, pass mf.Counts)"
     return f"Weights were read as sampling weights, of {' in '.join(parts)}{otherwise}"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..data import Block
 from ..em.engine import Engine, Pass
+from ..em.truncation import conditional
 from ..kernels import Array
 from .tangent import Tangent
 
@@ -20,20 +21,20 @@ class Variances(NamedTuple):
 def score_variances(engine: Engine, tangent: Tangent, steps: Array) -> Variances:
     """Of the change in log-likelihood over each row of `steps`."""
     data, stack = engine.data, tangent.at(np.r_[steps, -steps])
-    log_recorded, design = engine.log_recorded(stack)[:, None], data.form.design
+    design, recorded = data.schema.design, conditional(np.zeros(stack.n_starts), stack, 1.0)
     totals = np.zeros((len(design.strata) if design else 0, len(steps)))
 
     def products(block: Block) -> Array:
-        ahead, behind = np.split(stack.evaluate(block)[0] - log_recorded, 2)
+        ahead, behind = np.split(stack.evaluate(block)[0] + recorded[:, None], 2)
         scores = (ahead - behind) / 2
         weighted = scores * block.weights
         if design:
-            np.add.at(totals, design.draws[block.rows], weighted[:, : block.n].T)
-        return np.asarray(weighted * data.form.weighing.units(block.weights) @ scores.T)
+            np.add.at(totals, design.draws[block.index], weighted[:, : block.n].T)
+        return np.asarray(weighted * data.schema.weighing.units(block.weights) @ scores.T)
 
-    width = stack.layout.width * stack.n_starts
-    independent = data.map(products, width, threads=1 if design else engine.threads)
-    if not data.form.weighing.even:
+    n_copies = stack.layout.n_members * stack.n_starts
+    independent = data.map(products, n_copies, threads=1 if design else engine.threads)
+    if not data.schema.weighing.even:
         independent = independent * data.n / max(data.n - 1, 1)
     if design is None:
         return Variances(independent, independent)
@@ -46,7 +47,7 @@ def design_effect(at: Pass) -> float:
 
     Criteria count each parameter so many times (Lumley and Scott 2015).
     """
-    design = at.engine.data.form.design
+    design = at.engine.data.schema.design
     if design is None or not design.clustered:
         return 1.0
     tangent = Tangent(at)

@@ -4,28 +4,28 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..data import Data
 from ..distributions.base import Distribution
-from ..em.collapse import Flaw, flaws, has_empty_component, has_near_twins
+from ..drivers.step import Rules
+from ..em.collapse import has_empty_component, has_near_twins
 from ..em.engine import Engine, Pass
 from ..em.failure import explain_failure
 from ..em.loop import Observer, Run, climb
 from ..em.methods import AcceleratedEM, Method
 from ..em.stopping import MAXITER, Start, StopReason, Tolerance, default_atol
 from ..errors import FitError
+from ..model.layout import Layout
+from ..model.stack import Stack
 from ..search.arena import Arena, Meter
-from ..search.evidence import Verdict, judge
+from ..search.evidence import verdict_on
 from ..search.lone import lone_start
 from ..search.maxima import Maximum, ranked
 from ..search.search import Findings, Plan, carried, search
 from ..search.starts import fresh
-from ..stacks.stack import Layout, Stack
-from ..stacks.step import Rules
 
 _SEARCH_SHARE = 0.7  # of the time that is left; the rest is for the winner's climb
 _CHEAP = 1e6  # nanoseconds an iteration, up to which climbing twice is not felt
@@ -48,41 +48,16 @@ class Settings:
     def tolerance(self, layout: Layout, data: Data) -> Tolerance:
         """The default method's is for observations of weight 1, whatever the weights' scale."""
         if self.atol is None:
-            size = layout.size if self.method._thorough else 0
+            size = layout.complexity if self.method._thorough else 0
             return Tolerance(default_atol(size) * data.unit, self.rtol)
         return Tolerance(self.atol * (data.unit if self.method._thorough else 1.0), self.rtol)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """A run by the user's method, on all the rows."""
-
-    run: Run
-    flaw: Flaw
-    n_passes: int
-
-    @property
-    def interrupted(self) -> bool:
-        return self.run.stop_reason is StopReason.CALLBACK
-
-    @property
-    def record(self) -> Start:
-        return Start(self.run.loglik, len(self.run.history), self.run.stop_reason, self.flaw > 0)
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        at = self.run.best.in_proportion
-        return judge(at, at.update()).of(0)
-
-    def as_maximum(self, starts: frozenset[int]) -> Maximum:
-        return Maximum(self.run.best.stack, None, self.verdict, starts)
-
-
 class Solution(NamedTuple):
     model: Distribution  # as it was specified
-    outcome: Outcome
+    run: Run  # by the user's method, on all the rows
     starts: list[Start]
-    findings: Findings | None = None  # if there was a search; the outcome's maximum is the first
+    findings: Findings | None = None  # if there was a search; the run's maximum is the first
 
 
 def solve(
@@ -93,12 +68,12 @@ def solve(
     thorough: bool = True,
 ) -> Solution:
     """Given `neighbours`, the fits of like models, the model's own free values are ignored."""
-    bound = model._bound(data, range(data.d), 0)._named(model.columns or data.form.names)
-    layout, own, now = bound._layout_for(data), settings.method._rules, time.monotonic()
+    bound = model._bound(data, range(data.d), 0)._named(model.columns or data.schema.names)
+    layout, own, now = bound._stack_for(data).layout, settings.method._rules, time.monotonic()
     for slot in layout.slots:
-        slot.family._check_data(data, slot.columns)
+        cast(Distribution, slot.family)._check_data(data, slot.columns)
     meter = Meter(now + _SEARCH_SHARE * (settings.deadline - now), settings.tick)
-    rules, keep_given = Rules(ridge=own.ridge, whole_weights=own.sparing), not model._complete
+    rules, keep_given = Rules(ridge=own.ridge, whole_weights=own.hold_small), not model._complete
     keep_given &= neighbours is None
     arena = Arena(layout, data, data, rules, keep_given, settings.threads, settings.rng, meter)
     if not layout.mixtures:
@@ -114,19 +89,19 @@ def _without_search(model: Distribution, arena: Arena, settings: Settings) -> So
     starts: list[Start] = []
     if model._complete:
         try:
-            outcome = _finish(arena, settings, arena.layout.given)
-            return Solution(model, outcome, [outcome.record])
+            run = _finish(arena, settings, Stack.given(arena.layout))
+            return Solution(model, run, [run.record])
         except FitError as error:
             starts.append(Start.failure(error))
-    outcome = _finish(arena, settings, lone_start(arena))
-    return Solution(model, outcome, [*starts, outcome.record])
+    run = _finish(arena, settings, lone_start(arena))
+    return Solution(model, run, [*starts, run.record])
 
 
 def _from_given(model: Distribution, arena: Arena, settings: Settings) -> Solution:
     """A search runs only if more starts are asked for, or this one breaks."""
     further = settings.n_starts - 1 if settings.n_starts else 0
     try:
-        given = _run(arena, settings, arena.layout.given, floored=False)
+        given = _run(arena, settings, Stack.given(arena.layout), floored=False)
     except FitError as error:
         if not further:
             raise
@@ -136,92 +111,92 @@ def _from_given(model: Distribution, arena: Arena, settings: Settings) -> Soluti
     if given.interrupted:
         return alone
     if further or _needs_repair(model, given, settings.method):
-        plan = Plan(settings.n_starts if further else None, [given.run.best.stack])
+        plan = Plan(settings.n_starts if further else None, [given.best.stack])
         found = _concluded(model, settings, search(arena, plan))
     elif moved := _with_ends_moved(arena, given, settings.method):
         found = _concluded(model, settings, Findings(arena, moved, list(alone.starts)))
     else:
         return alone
-    if given.run.stop_reason is StopReason.COLLAPSED:
-        given = _run(arena, settings, arena.layout.given, floored=True)
+    if given.stop_reason is StopReason.COLLAPSED:
+        given = _run(arena, settings, Stack.given(arena.layout), floored=True)
     starts = [given.record, *found.starts[1:]]  # the search's first start is this one's end
-    pair = [each.as_maximum(frozenset()) for each in (given, found.outcome)]
-    if found.outcome.interrupted or ranked(arena, pair)[0].stack is pair[1].stack:
+    pair = [_as_maximum(run, frozenset()) for run in (given, found.run)]
+    if found.run.interrupted or ranked(arena, pair)[0].stack is pair[1].stack:
         return found._replace(starts=starts)
     return Solution(model, given, starts)
 
 
-def _with_ends_moved(arena: Arena, given: Outcome, method: Method) -> list[Maximum]:
+def _as_maximum(run: Run, starts: frozenset[int]) -> Maximum:
+    return Maximum(run.best.stack, None, verdict_on(run), starts)
+
+
+def _with_ends_moved(arena: Arena, given: Run, method: Method) -> list[Maximum]:
     """The maximum that it reaches if its ends may move, unless that is the same."""
     if not (arena.layout.free_ends and method._thorough):
         return []
-    moved = carried(arena, [given.as_maximum(frozenset({0}))])
-    return [each for each in moved if each.verdict.loglik > given.run.loglik + arena.margin]
+    moved = carried(arena, [_as_maximum(given, frozenset({0}))])
+    return [each for each in moved if each.verdict.objective > given.objective + arena.margin]
 
 
-def _needs_repair(model: Distribution, given: Outcome, method: Method) -> bool:
-    if given.flaw or given.run.stop_reason is not StopReason.CONVERGED:
+def _needs_repair(model: Distribution, given: Run, method: Method) -> bool:
+    if given.flaw or given.stop_reason is not StopReason.CONVERGED:
         return bool(given.flaw)
     suspect = method._thorough or model._has_twins
-    return has_empty_component(given.run.best) or (suspect and has_near_twins(given.run.best))
+    return has_empty_component(given.best) or (suspect and has_near_twins(given.best))
 
 
 def _concluded(model: Distribution, settings: Settings, found: Findings) -> Solution:
     """Climb the best maximum by the user's method, or the next if that proves flawed."""
     arena, starts = found.arena, list(found.starts)
     whole = arena.on(arena.all_rows)
-    outcomes: dict[int, Outcome] = {}
+    runs: dict[int, Run] = {}
     errors: list[FitError] = []
     for place, maximum in enumerate(found.maxima):
-        if any(earlier.flaw <= maximum.verdict.flaw for earlier in outcomes.values()):
+        if any(earlier.flaw <= maximum.verdict.flaw for earlier in runs.values()):
             continue
         try:
-            outcome = outcomes[place] = _climbed(arena, settings, maximum)
+            run = runs[place] = _climbed(arena, settings, maximum)
         except FitError as error:
             errors.append(error)
             continue
-        starts[min(maximum.starts)] = outcome.record
+        starts[min(maximum.starts)] = run.record
         costly = whole.nanoseconds > _CHEAP or time.monotonic() > settings.deadline
-        if outcome.interrupted or outcome.flaw <= maximum.verdict.flaw or costly:
+        if run.interrupted or run.flaw <= maximum.verdict.flaw or costly:
             break
-    if not outcomes:
+    if not runs:
         raise errors[0] if errors else explain_failure(whole.engine, fresh(arena, 1))
-    best = min(outcomes, key=lambda place: (not outcomes[place].interrupted, outcomes[place].flaw))
-    return Solution(model, outcomes[best], starts, found._replace(maxima=found.maxima[best:]))
+    best = min(runs, key=lambda place: (not runs[place].interrupted, runs[place].flaw))
+    return Solution(model, runs[best], starts, found._replace(maxima=found.maxima[best:]))
 
 
-def _climbed(arena: Arena, settings: Settings, maximum: Maximum) -> Outcome:
+def _climbed(arena: Arena, settings: Settings, maximum: Maximum) -> Run:
     """From the start's origin if that is cheap, so that the history shows its whole climb."""
     whole, floored = arena.on(arena.all_rows), bool(maximum.verdict.flaw)
     replay = settings.replay and not (arena.is_sample or settings.method._overrides("assign"))
     if replay and maximum.origin and (arena.nanoseconds < _CHEAP or not settings.maxiter):
-        outcome = _run(whole, settings, maximum.origin, floored)
-        gap = (outcome.run.loglik - maximum.verdict.loglik) / arena.margin
+        run = _run(whole, settings, maximum.origin, floored)
+        gap = (run.objective - maximum.verdict.objective) / arena.margin
         arrived = -0.1 < gap < 1  # the search stops a little short, so it may end a little higher
-        if arrived or outcome.interrupted or not settings.maxiter:
-            return outcome
+        if arrived or run.interrupted or not settings.maxiter:
+            return run
     start = maximum.stack.loosened() if arena.is_sample else maximum.stack
     return _floored(whole, settings, start) if floored else _finish(whole, settings, start)
 
 
-def _finish(arena: Arena, settings: Settings, start: Stack) -> Outcome:
+def _finish(arena: Arena, settings: Settings, start: Stack) -> Run:
     """Only if the run ends in a collapse are spreads held at a floor, in a second one."""
-    outcome = _run(arena, settings, start, floored=False)
-    collapsed = outcome.run.stop_reason is StopReason.COLLAPSED
-    return _floored(arena, settings, outcome.run.best.stack) if collapsed else outcome
+    run = _run(arena, settings, start, floored=False)
+    collapsed = run.stop_reason is StopReason.COLLAPSED
+    return _floored(arena, settings, run.best.stack) if collapsed else run
 
 
-def _floored(arena: Arena, settings: Settings, start: Stack) -> Outcome:
+def _floored(arena: Arena, settings: Settings, start: Stack) -> Run:
     widened = Pass(arena.engine, start).update(arena.rules._replace(floored=True)).stack
     return _run(arena, settings, widened, floored=True)
 
 
-def _run(arena: Arena, settings: Settings, start: Stack, floored: bool) -> Outcome:
+def _run(arena: Arena, settings: Settings, start: Stack, floored: bool) -> Run:
     engine = Engine(arena.data, arena.threads, settings.method._rules._replace(floored=floored))
     tolerance = settings.tolerance(arena.layout, arena.data)
     ascent = settings.method._begin(engine, start, tolerance, arena.rng)
-    run = climb(ascent, settings.maxiter, settings.observe, settings.deadline)
-    flaw = Flaw.TIES if ascent.collapsed[0] else Flaw.NONE
-    if run.stop_reason is StopReason.CONVERGED:
-        flaw = Flaw(flaws(run.best.in_proportion, ascent.collapsed)[0])
-    return Outcome(run, flaw, engine.n_passes)
+    return climb(ascent, settings.maxiter, settings.observe, settings.deadline)

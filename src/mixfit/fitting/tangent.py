@@ -1,16 +1,17 @@
 """Coordinates about a fit: one for each free parameter, with every constraint kept exactly."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ..drivers.domains import Covariance, DegreesOfFreedom, Domain, NonNegative, Simplex
+from ..drivers.parameters import Parameters, where
+from ..drivers.scales import Full
 from ..em.engine import Pass
-from ..kernels import Array, whiten
-from ..stacks.parameters import Covariance, DegreesOfFreedom, NonNegative, Parameter, Simplex
-from ..stacks.slot import Slot
-from ..stacks.stack import Stack
-from ..stacks.step import where
+from ..kernels import Array
+from ..model.slot import Slot
+from ..model.stack import Stack
 
 _EMPTY = 1e-3  # rows: a probability or rate that accounts for fewer is at its boundary
 
@@ -29,22 +30,22 @@ class Piece(NamedTuple):
 class Tangent:
     def __init__(self, at: Pass) -> None:
         self._stack, self._pieces = at.stack, []
-        for slot, part, statistics in zip(
-            at.stack.layout.slots, at.stack.parts, at.statistics, strict=True
+        for slot, p, statistics in zip(
+            at.stack.layout.slots, at.stack.parameters, at.statistics, strict=True
         ):
-            for name, parameter in part._parameters.items():
-                if isinstance(parameter, Covariance):
-                    self._pieces.append(_covariance(slot, name, part.__dict__[name]))
-                elif parameter.smooth:
-                    rows = statistics[0] / at.engine.data.unit
-                    self._pieces.append(_elementwise(slot, name, parameter, part, rows))
+            for name, domain in slot.domains.items():
+                if isinstance(domain, Covariance):
+                    self._pieces.append(_covariance(slot, name, p[name]))
+                elif domain.smooth:
+                    rows = statistics.totals / at.engine.data.unit
+                    self._pieces.append(_elementwise(slot, name, domain, p, rows))
         self.limits = np.concatenate([[], *(piece.limits for piece in self._pieces)])
         self._origins = np.concatenate([[], *(piece.origins for piece in self._pieces)])
         self.resolution = np.spacing(np.abs(self._origins))
         """The shortest step that is not rounded away."""
         self.kinked = self._marked(lambda piece: piece.kinked)
         self.tails = self._marked(
-            lambda piece: isinstance(piece.slot.family._parameters[piece.name], DegreesOfFreedom)
+            lambda piece: isinstance(piece.slot.domains[piece.name], DegreesOfFreedom)
         )
 
     def _marked(self, test: Callable[[Piece], bool]) -> Array:
@@ -63,7 +64,7 @@ class Tangent:
             if len(limits):
                 moved = move(offsets[:, end : (end := end + len(limits))]).swapaxes(0, 1)
                 by_copy = np.ascontiguousarray(moved).reshape(-1, *moved.shape[2:])
-                stack.parts[slot.index].__dict__[name] = by_copy
+                stack = stack.but(slot, **{name: by_copy})
         return stack
 
 
@@ -77,36 +78,36 @@ def _numbering(slot: Slot, name: str, count: int, free: Array) -> Array:
     return numbers
 
 
-def _spread_out(offsets: Array, numbers: Array) -> Any:
-    return np.c_[offsets, np.zeros(len(offsets))][:, numbers]
+def _spread_out(offsets: Array, numbers: Array) -> Array:
+    return np.asarray(np.c_[offsets, np.zeros(len(offsets))][:, numbers])
 
 
-def _elementwise(slot: Slot, name: str, parameter: Parameter, part: Any, rows: Array) -> Piece:
-    value, count = part.__dict__[name], slot.constraints.shared.get(name, 1)
-    origin, limit = parameter.encode(value), np.broadcast_to(parameter.unit(part), value.shape) / 2
+def _elementwise(slot: Slot, name: str, domain: Domain, p: Parameters, rows: Array) -> Piece:
+    value, count = p[name], slot.constraints.shared.get(name, 1)
+    origin, limit = domain.encode(value), np.broadcast_to(domain.natural_step(p), value.shape) / 2
     free = np.isfinite(value)
-    if parameter.closed[0]:
-        free &= (np.minimum(value, parameter.high - value).T * rows[:, 0] * count).T > _EMPTY
-    if isinstance(parameter, Simplex):  # the largest follows from the others
+    if domain.closed[0]:
+        free &= (np.minimum(value, domain.high - value).T * rows[:, 0] * count).T > _EMPTY
+    if isinstance(domain, Simplex):  # the largest follows from the others
         np.put_along_axis(free, value.argmax(axis=-1, keepdims=True), False, axis=-1)
-    if isinstance(parameter, DegreesOfFreedom):
+    if isinstance(domain, DegreesOfFreedom):
         limit = origin / 2
-    if isinstance(parameter, NonNegative) and parameter.high == np.inf:
+    if isinstance(domain, NonNegative) and domain.high == np.inf:
         limit = np.maximum(limit, origin / 4)  # a large one's range grows with it, like a scale's
-    if parameter.elastic:
+    if domain.elastic:
         limit = np.full(value.shape, np.inf)
     numbers = _numbering(slot, name, count, free)
     limits, origins = np.zeros((2, numbers.max() + 1))
     limits[numbers[numbers >= 0]] = limit[numbers >= 0]
     origins[numbers[numbers >= 0]] = origin[numbers >= 0]
     moving = (numbers >= 0) | (
-        isinstance(parameter, Simplex) & (numbers >= 0).any(axis=-1, keepdims=True)
+        isinstance(domain, Simplex) & (numbers >= 0).any(axis=-1, keepdims=True)
     )
 
     def move(offsets: Array) -> Array:
-        return np.where(moving, parameter.decode(origin + _spread_out(offsets, numbers)), value)
+        return np.where(moving, domain.decode(origin + _spread_out(offsets, numbers)), value)
 
-    return Piece(slot, name, move, limits, origins, name in part._kinks)
+    return Piece(slot, name, move, limits, origins, domain.kinked)
 
 
 def _covariance(slot: Slot, name: str, matrices: Array) -> Piece:
@@ -126,18 +127,18 @@ def _covariance(slot: Slot, name: str, matrices: Array) -> Piece:
         )[1]
         spectra = (axes.mT @ matrices @ axes).diagonal(axis1=1, axis2=2)
     elif matrices.ndim == 3:
-        axes, spectra = whiten(matrices)[3].mT, np.ones((m, d))
+        axes, spectra = Full(matrices).root, np.ones((m, d))
 
-    def move(offsets: Array) -> Any:
+    def move(offsets: Array) -> Array:
         volume, shape, turn = (_spread_out(offsets, own) for own in numbers)
         shape = np.concatenate([shape, -shape.sum(axis=-1, keepdims=True)], axis=-1)
         if matrices.ndim == 2:
-            return matrices * np.exp(volume + shape)
+            return np.asarray(matrices * np.exp(volume + shape))
         lower, eye = np.zeros((len(offsets), m, d, d)), np.eye(d)
         if turn.size:
             lower[..., *np.tril_indices(d, -1)] = turn
         skew = lower - lower.mT
         frame = axes @ (np.linalg.solve(eye - skew / 2, eye + skew / 2) if rotates else eye + lower)
-        return (frame * (spectra * np.exp(volume + shape))[..., None, :]) @ frame.mT
+        return np.asarray((frame * (spectra * np.exp(volume + shape))[..., None, :]) @ frame.mT)
 
     return Piece(slot, name, move, np.full(total, 0.5), np.ones(total))

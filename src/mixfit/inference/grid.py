@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..data import Data
-from ..distributions.families.covariance import covariance_code, is_nested
 from ..distributions.mixture import Mixture
+from ..drivers.covariance import covariance_code, is_nested
 from ..em.stopping import ATOL
 from ..errors import FitError
 from ..fitting.doubts import doubts
 from ..fitting.preparation import require_room
 from ..fitting.result import FitResult, report
 from ..fitting.solver import Settings, solve
-from ..search.evidence import Verdict, merits
-from ..stacks.stack import Stack
+from ..model.stack import Stack
+from ..search.evidence import Verdict, merits, verdict_on
 
 _NEIGHBOURS = 4  # fits with as many components that a model starts from
 _CONTENDERS = 3
@@ -70,9 +70,9 @@ class Grid:
             self.failures[cell] = str(error)
             return
         result, causes = report(solution)
-        at = solution.outcome.run.best
+        at = solution.run.best
         self.fits[cell] = Fitted(
-            result, at.stack, solution.outcome.verdict.across_models, causes, doubts(at)
+            result, at.stack, verdict_on(solution.run).across_models, causes, doubts(at)
         )
 
     def _neighbours(self, cell: Cell) -> list[Stack]:
@@ -104,7 +104,7 @@ class Grid:
         result, verdict = self.fits[cell].result, self.fits[cell].verdict
         return float(
             getattr(
-                replace(result, _excess=float(verdict.loglik - verdict.credit)), self._criterion
+                replace(result, _excess=float(verdict.objective - verdict.credit)), self._criterion
             )
         )
 

@@ -17,7 +17,7 @@ from ..em.engine import Engine
 from ..fitting.scores import score_variances
 from ..fitting.tangent import Tangent
 from ..kernels import Array
-from ..stacks.stack import Stack
+from ..model.stack import Stack
 
 _STEP = 0.02  # in standard errors
 _KINKED_STEP = 3.0  # wide enough to average over the corners that single rows make
@@ -81,7 +81,7 @@ class Information:
 
     def _logliks(self, offsets: Array) -> Array:
         size = max(
-            _BATCH // (1024 * self._tangent.at(offsets[:1]).layout.width + offsets.shape[1]), 1
+            _BATCH // (1024 * self._tangent.at(offsets[:1]).layout.n_members + offsets.shape[1]), 1
         )
         batches = (offsets[i : i + size] for i in range(0, len(offsets), size))
         return np.concatenate([[], *(self._engine.loglik(self._tangent.at(b)) for b in batches)])

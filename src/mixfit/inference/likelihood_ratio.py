@@ -2,24 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..arguments import Seed, as_count
-from ..data import Intervals, Rows, Survey, all_threads, rows_to_fit
-from ..distributions.base import Distribution
-from ..distributions.composite import adopt
-from ..distributions.mixture import Mixture, as_mixture
+from ..data import Data, Intervals, SampleWeight, Survey, all_threads, data_to_fit
+from ..data.intervals import bin_edges
+from ..distributions.base import Distribution, Model, model_of
+from ..distributions.mixture import Mixture, adopt, as_mixture
+from ..em.loop import Run
 from ..em.methods import AcceleratedEM
 from ..errors import FitError
 from ..fitting.preparation import prepare
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, report
-from ..fitting.solver import Outcome, Settings, Solution, solve
+from ..fitting.solver import Settings, Solution, solve
 from ..kernels import Array
 from ..numerics import numerics
-from ..stacks.stack import Layout
+from ..search.evidence import verdict_on
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -39,10 +39,10 @@ class LikelihoodRatioTest:
 
 @numerics()
 def bootstrap_lrt(
-    null: Any,
-    alternative: Any,
-    x: Any,
-    sample_weight: Any = None,
+    null: Model,
+    alternative: Model,
+    x: object,
+    sample_weight: SampleWeight = None,
     *,
     truncation: tuple[float, float] | None = None,
     n_boot: int = 999,
@@ -60,7 +60,9 @@ def bootstrap_lrt(
     method = AcceleratedEM()
     models = [adopt(null), adopt(alternative)]
     data = prepare(
-        rows_to_fit(x, sample_weight, None, truncation, models[1].columns), models, method
+        data_to_fit(x, sample_weight, None, truncation, models[1].columns, stay=False),
+        models,
+        method,
     )
     null, alternative = (model._bound(data, range(data.d), 0) for model in models)
     if alternative.n_parameters <= null.n_parameters:
@@ -79,15 +81,15 @@ def bootstrap_lrt(
     # Replicates have no clusters, so their effect on the added parameters is divided out.
     added = results[1]._effective_parameters - results[0]._effective_parameters
     effect = max(added / (alternative.n_parameters - null.n_parameters), 1.0)
-    statistic = _statistic(fitted.outcome, larger.outcome) / effect
-    simulate = _simulator(fitted.outcome.run.best.stack.model(), data, generator)
-    weights = None if data.form.weighing.even else Survey(data.row_weights())
+    statistic = _statistic(fitted.run, larger.run) / effect
+    simulate = _simulator(model_of(fitted.run.best.stack), data, generator)
+    weights = None if data.schema.weighing.even else Survey(data.rows.row_weights())
 
     def replicate() -> float:
-        drawn = rows_to_fit(simulate(), weights, None, data.form.window, None)
+        drawn = data_to_fit(simulate(), weights, None, data.schema.window, None)
         drawn = prepare(drawn, models, method)
         smaller = _fit(null, drawn, settings, fitted)
-        return _statistic(smaller.outcome, _fit(alternative, drawn, settings, smaller).outcome)
+        return _statistic(smaller.run, _fit(alternative, drawn, settings, smaller).run)
 
     replicates = np.empty(count)
     with Progress(display == "auto", "bootstrap", "replicate", count) as progress:
@@ -98,59 +100,47 @@ def bootstrap_lrt(
     return LikelihoodRatioTest(statistic, float(pvalue), replicates, *results)
 
 
-def _fit(model: Distribution, data: Rows, settings: Settings, near: Solution | None) -> Solution:
+def _fit(model: Distribution, data: Data, settings: Settings, near: Solution | None) -> Solution:
     if not isinstance(model, Mixture):
         return solve(model, data, settings)
     if near is None:
         return solve(model, data, settings, neighbours=[])
-    other = as_mixture(near.outcome.run.best.stack.model())
+    other = as_mixture(near.run.best.stack.model())
     like = len(model.weights) - len(other.weights) in (0, 1)
-    neighbours = [Layout(other, data.d, data.form).given] if like else []
+    neighbours = [other._stack_for(data)] if like else []
     return solve(model, data, settings, neighbours, thorough=False)
 
 
-def _statistic(null: Outcome, alternative: Outcome) -> float:
+def _statistic(null: Run, alternative: Run) -> float:
     """The null is one of the alternative's fits, and a collapse earns nothing by itself."""
     loglik = (
-        float(alternative.verdict.across_models.credit)
-        if alternative.flaw
-        else alternative.run.loglik
+        verdict_on(alternative).across_models.credit if alternative.flaw else alternative.loglik
     )
-    gain = (loglik - null.run.loglik) / null.run.best.engine.data.unit
+    gain = float(loglik - null.loglik) / null.best.engine.data.unit
     return 2 * gain if gain > 1e-4 else 0.0
 
 
-def _simulator(model: Distribution, data: Rows, rng: np.random.Generator) -> Callable[[], Any]:
+def _simulator(model: Distribution, data: Data, rng: np.random.Generator) -> Callable[[], object]:
     """Draws data recorded as these were: with the same missing cells, bins and truncation."""
-    form, rows = data.form, data.x[data.indices()]
+    schema, rows, edges = data.schema, data.rows.x[data.rows.span()], bin_edges(data.rows)
     n, counts = data.n, np.ones(data.n, int)
-    if form.weighing.even:
-        n = data.resample_size()
-        counts = np.diff(np.round(data.row_weights().cumsum()), prepend=0).astype(int)
-    edges = (
-        np.unique(np.r_[-np.inf, rows.ravel(), np.inf])
-        if form.intervals and np.diff(rows).any()
-        else None
-    )
-    if edges is not None and (np.diff(edges.searchsorted(rows)) != 1).any():
-        raise ValueError(
-            "new data cannot be drawn for censored rows; only bins that do not overlap can be"
-        )
-
-    if form.window is not None and np.ptp(model.cdf(form.window)) < 1e-9:
+    if schema.weighing.even:
+        n = data.rows.resample_size()
+        counts = np.diff(np.round(data.rows.row_weights().cumsum()), prepend=0).astype(int)
+    if schema.window is not None and np.ptp(model.cdf(schema.window)) < 1e-9:
         raise ValueError(
             "the truncation window lies too far in the null's tail to draw new data from"
         )
 
-    def simulate() -> Any:
-        if form.window is None:
+    def simulate() -> object:
+        if schema.window is None:
             x = model._draw(n, rng).reshape(n, -1)
         else:
-            low, high = model.cdf(form.window)
-            x = model.icdf(rng.uniform(low, high, n)).clip(*form.window)
+            low, high = model.cdf(schema.window)
+            x = model.icdf(rng.uniform(low, high, n)).clip(*schema.window)
         if edges is not None:
             bins = edges.searchsorted(x.ravel())
             return Intervals(edges[bins - 1], edges[bins])
-        return np.where(np.isnan(rows).repeat(counts, axis=0), np.nan, x) if form.gaps else x
+        return np.where(np.isnan(rows).repeat(counts, axis=0), np.nan, x) if schema.gaps else x
 
     return simulate

@@ -1,37 +1,41 @@
 """Refitting a model to resampled rows. Replicates are starts that have weights of their own."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
-from ..data import Block, Rows
+from ..data import Block
+from ..data.labels import LABEL
+from ..distributions.base import Distribution, model_of
 from ..distributions.mixture import Mixture
 from ..em.engine import Engine
 from ..em.stopping import ATOL, Tolerance
 from ..kernels import Array
+from ..model.stack import Stack
+from ..model.tree import MixtureNode
 from ..search.policy import Heat
 from ..search.race import run_heat
-from ..stacks.stack import Stack
-from ..stacks.tree import MixtureNode
 
 _BATCH = 2**22  # row weights in one batch
 _HEATS = (Heat(15, False, 1), *[Heat(40, True, 1)] * 25)
 
 
-def replicates(engine: Engine, fit: Stack, count: int, rng: np.random.Generator) -> Iterator[Any]:
+def replicates(
+    engine: Engine, fit: Stack, count: int, rng: np.random.Generator
+) -> Iterator[Distribution | None]:
     """The models refitted to `count` resamples; None for one that breaks or never converges."""
-    data = cast(Rows, engine.data)
-    size, start = max(_BATCH // (data.n * fit.layout.width), 1), fit.loosened()
+    data = engine.data
+    size, start = max(_BATCH // (data.n * fit.layout.n_members), 1), fit.loosened()
     tolerance = Tolerance(ATOL * data.unit, 0.0)
     for done in range(0, count, size):
-        weights = data.resampled(min(size, count - done), rng)
+        weights = data.rows.resampled(min(size, count - done), rng)
         stack = start.take(np.zeros(len(weights), int))
         for heat in _HEATS:
             own = Engine(data, engine.threads, engine.rules, weights)
-            lap = run_heat(own, stack, heat, tolerance, lambda loglik, _: ~np.isfinite(loglik))
+            lap = run_heat(own, stack, heat, tolerance, lambda height, _: ~np.isfinite(height))
             stack, converged = lap.update.stack, lap.converged
-            broken = ~np.isfinite(lap.at.loglik) | (lap.update.collapsed > 0)
+            broken = ~np.isfinite(lap.best.objective) | (lap.update.collapsed > 0)
             yield from [None] * int(broken.sum())
             if (ready := np.flatnonzero(converged & ~broken)).size:
                 yield from _matched(engine, stack.take(ready), fit)
@@ -42,13 +46,13 @@ def replicates(engine: Engine, fit: Stack, count: int, rng: np.random.Generator)
             yield from [None] * len(weights)
 
 
-def _matched(engine: Engine, stack: Stack, fit: Stack) -> Iterator[Any]:
+def _matched(engine: Engine, stack: Stack, fit: Stack) -> Iterator[Distribution]:
     """Each model, with its interchangeable components assigned to those of the fit."""
     from scipy.optimize import linear_sum_assignment
 
     root, original = stack.layout.root, fit.model()
-    if not isinstance(root, MixtureNode) or original.fixed or engine.data.form.labels is not None:
-        yield from map(stack.model, range(stack.n_starts))
+    if not isinstance(root, MixtureNode) or original.fixed or LABEL in engine.data.schema.extras:
+        yield from (model_of(stack, start) for start in range(stack.n_starts))
         return
 
     def overlap(block: Block) -> Array:
@@ -58,6 +62,6 @@ def _matched(engine: Engine, stack: Stack, fit: Stack) -> Iterator[Any]:
     kinds = [(c._kind, c.fixed and c) for c in original._children]
     unlike = np.array([[a != b for b in kinds] for a in kinds])
     for start, overlaps in enumerate(engine.map(overlap, stack)):
-        model: Mixture = stack.model(start)
+        model = cast(Mixture, stack.model(start))
         order = linear_sum_assignment(np.where(unlike, np.inf, -overlaps))[1]
         yield model._rebuilt([model._children[k] for k in order], model.weights[order])

@@ -8,24 +8,23 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..arguments import Seed, as_count, as_deadline, as_names
-from ..data import as_threads, data_to_fit
-from ..distributions.composite import adopt, families
-from ..distributions.families.covariance import CODES, covariance_code
-from ..distributions.families.elliptical import Elliptical
-from ..distributions.families.multivariate import Multivariate
-from ..distributions.mixture import Mixture
-from ..distributions.tabulation import as_html, as_text
+from ..data import SampleWeight, as_threads, data_to_fit
+from ..distributions.base import Distribution, Model
+from ..distributions.families.elliptical import Elliptical, Multivariate
+from ..distributions.mixture import Mixture, adopt
+from ..drivers.covariance import CODES, covariance_code
 from ..em.methods import AcceleratedEM
 from ..errors import ConvergenceWarning, FitError
-from ..fitting.diagnosis import listed
 from ..fitting.optima import objection
 from ..fitting.preparation import prepare
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, warn_about
 from ..fitting.solver import Settings
 from ..numerics import numerics
+from ..text import as_html, as_text, listed
 from .grid import Cell, Grid
 
 _CRITERIA = ("bic", "aic", "icl")
@@ -84,9 +83,9 @@ class Selection:
 
 
 def select(
-    component: Any,
-    x: Any,
-    sample_weight: Any = None,
+    component: Model,
+    x: object,
+    sample_weight: SampleWeight = None,
     *,
     k: int | Iterable[int] = range(1, 10),
     covariance: str | Iterable[str] | None = None,
@@ -96,7 +95,7 @@ def select(
     rng: Seed = 0,
     display: str = "auto",
     threads: int | None = None,
-    labels: Any = None,
+    labels: ArrayLike | None = None,
     truncation: tuple[float, float] | None = None,
 ) -> Selection:
     """Fit mixtures of `k` copies of a component, and choose among them.
@@ -156,12 +155,12 @@ def select(
     return Selection(result, table, results, criterion)
 
 
-def _covariances(names: Any, component: Any) -> list[str | None]:
+def _covariances(names: str | Iterable[str] | None, component: Distribution) -> list[str | None]:
     """In an order that has each after those nested in it."""
     if names is None:
-        return ["full" if any(isinstance(f, Elliptical) for f in families(component)) else None]
+        return ["full" if any(isinstance(f, Elliptical) for f in component._families()) else None]
     if isinstance(names, str) and names == "all":
-        several_columns = any(isinstance(family, Multivariate) for family in families(component))
+        several_columns = any(isinstance(family, Multivariate) for family in component._families())
         return list(CODES) if several_columns else ["tied", "full"]
     by_code = {
         covariance_code(name): name for name in ([names] if isinstance(names, str) else names)

@@ -3,25 +3,23 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
 from ..arguments import Seed, as_count
-from ..data import Data, all_threads, rows_to_fit
-from ..distributions.base import Distribution, show
-from ..distributions.composite import Composite, adopt
-from ..distributions.mixture import Mixture
-from ..distributions.tabulation import as_html, as_text
+from ..data import Data, SampleWeight, all_threads, data_to_fit
+from ..distributions.base import Distribution, model_of
+from ..distributions.mixture import Mixture, adopt
+from ..drivers.domains import Between, Domain, Real
 from ..em.engine import Engine, Pass
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, weights_as_read
 from ..fitting.tangent import Tangent
 from ..kernels import Array
 from ..numerics import numerics
-from ..stacks.parameters import Between, Parameter, Real
-from ..stacks.stack import Layout
+from ..text import as_html, as_text, show
 from .information import Information, RoundingError
 from .resampling import replicates
 
@@ -29,35 +27,35 @@ _FEW_PARAMETERS = 200  # whose information costs no more than a bootstrap
 _METHODS = ("information", "sandwich", "bootstrap")
 
 
-class Entry(NamedTuple):
+class Number(NamedTuple):
     """One number of a model."""
 
     name: str
     value: float
-    parameter: Parameter
+    parameter: Domain
     fixed: bool
     variance: bool  # whether it is on a covariance's diagonal
 
 
-def _entries(model: Distribution, prefix: str = "") -> Iterator[Entry]:
+def _numbers(model: Distribution, prefix: str = "") -> Iterator[Number]:
     for name, parameter in model._parameters.items():
-        value = model.weights if isinstance(model, Mixture) else model.__dict__[name]
+        value = model.weights if isinstance(model, Mixture) else model._given(name)
         fixed = name in model.fixed or not model._movable
         if np.ndim(value) == 0:
-            yield Entry(prefix + name, value, parameter, fixed, False)
+            yield Number(prefix + name, value, parameter, fixed, False)
             continue
         for index, element in np.ndenumerate(value):
-            if len(index) < parameter.rank:  # a diagonal kept as a vector
+            if len(index) < parameter.ndim:  # a diagonal kept as a vector
                 index *= 2
             label = f"{prefix}{name}[{', '.join(map(str, index))}]"
-            yield Entry(label, element, parameter, fixed, len(index) == 2 and index[0] == index[1])
+            yield Number(label, element, parameter, fixed, len(index) == 2 and index[0] == index[1])
     noun = "components" if isinstance(model, Mixture) else "factors"
-    for position, child in enumerate(model._children if isinstance(model, Composite) else ()):
-        yield from _entries(child, f"{prefix}{noun}[{position}].")
+    for position, child in enumerate(model._children):
+        yield from _numbers(child, f"{prefix}{noun}[{position}].")
 
 
 def _values(model: Distribution) -> Array:
-    return np.array([entry.value for entry in _entries(model)])
+    return np.array([number.value for number in _numbers(model)])
 
 
 class StandardErrors(Mapping[str, float]):
@@ -68,11 +66,11 @@ class StandardErrors(Mapping[str, float]):
     """
 
     def __init__(
-        self, entries: list[Entry], errors: Array, ends: Array, notes: list[str], title: str
+        self, numbers: list[Number], errors: Array, ends: Array, notes: list[str], title: str
     ) -> None:
-        names = [entry.name for entry in entries]
+        names = [number.name for number in numbers]
         self._errors = dict(zip(names, errors.tolist(), strict=True))
-        self.estimates = {entry.name: float(entry.value) for entry in entries}
+        self.estimates = {number.name: float(number.value) for number in numbers}
         self.intervals = dict(zip(names, map(tuple, ends.tolist()), strict=True))
         self.notes = {name: note for name, note in zip(names, notes, strict=True) if note}
         self._title = title
@@ -110,8 +108,8 @@ class StandardErrors(Mapping[str, float]):
 @numerics()
 def standard_errors(
     result: FitResult,
-    x: Any,
-    sample_weight: Any = None,
+    x: object,
+    sample_weight: SampleWeight = None,
     method: str = "information",
     *,
     level: float = 0.95,
@@ -134,7 +132,7 @@ def standard_errors(
     """
     check_display(display)
     engine, fit = _checked(result, x, sample_weight, method, level)
-    entries, by_design = list(_entries(fit.stack.model())), not engine.data.form.weighing.even
+    numbers, by_design = list(_numbers(model_of(fit.stack))), not engine.data.schema.weighing.even
     if method == "bootstrap":
         count, draws = as_count(n_boot, "n_boot", 2), []
         with Progress(display == "auto", "bootstrap", "replicate", count) as progress:
@@ -149,8 +147,8 @@ def standard_errors(
         tails = [(1 - level) / 2, (1 + level) / 2]
         ends = np.quantile(draws, tails, axis=0, method="inverted_cdf").T
         # Replicates stay where they start in a direction that the data leave open, and so hide it.
-        doubtful = np.zeros(len(entries), bool)
-        if len(entries) <= _FEW_PARAMETERS:
+        doubtful = np.zeros(len(numbers), bool)
+        if len(numbers) <= _FEW_PARAMETERS:
             with suppress(RoundingError):
                 doubtful = _by_information(engine, fit, False)[1]
         title = f"{'design-based ' if by_design else ''}bootstrap of {len(draws)} replicates"
@@ -158,22 +156,22 @@ def standard_errors(
         errors, doubtful = _by_information(engine, fit, method == "sandwich" or by_design)
         z = stdtrit(_degrees_of_freedom(engine.data), (1 + level) / 2)
         ends = np.array(
-            [_interval(entry, z * error) for entry, error in zip(entries, errors, strict=True)]
+            [_interval(number, z * error) for number, error in zip(numbers, errors, strict=True)]
         )
         title = "sandwich" if method == "sandwich" else "observed information"
         title = "the design-based sandwich" if by_design else title
-    notes = [_note(*row, result.n_obs) for row in zip(entries, errors, doubtful, strict=True)]
+    notes = [_note(*row, result.n_obs) for row in zip(numbers, errors, doubtful, strict=True)]
     for position, note in enumerate(notes):
         if note:
             errors[position] = 0.0 if note == "fixed" else math.nan
-            ends[position] = entries[position].value + errors[position]
+            ends[position] = numbers[position].value + errors[position]
     return StandardErrors(
-        entries, errors, ends, notes, f"Standard errors and {100 * level:g}% intervals, by {title}"
+        numbers, errors, ends, notes, f"Standard errors and {100 * level:g}% intervals, by {title}"
     )
 
 
 def _checked(
-    result: FitResult, x: Any, sample_weight: Any, method: str, level: float
+    result: FitResult, x: object, sample_weight: SampleWeight, method: str, level: float
 ) -> tuple[Engine, Pass]:
     if not isinstance(result, FitResult):
         raise TypeError(f"expected the FitResult that fit returns, not {type(result).__name__}")
@@ -184,18 +182,19 @@ def _checked(
     if result.degenerate:
         raise ValueError("a degenerate fit has no standard errors; mend what its warning names")
     model = adopt(result.model)
-    data = rows_to_fit(x, sample_weight, result._labels, result._truncation, model.columns).merged()
-    model._check_width(data)
-    layout = Layout(model, data.d, data.form)
-    if layout.foreign:
+    labels = None if result._labels is None else np.asarray(result._labels)
+    data = data_to_fit(
+        x, sample_weight, labels, result._truncation, model.columns, stay=False
+    ).merged()
+    if (stack := model._stack_for(data)).layout.foreign:
         raise TypeError(
             "standard errors need named parameters: subclass mixfit.Distribution, without m_step"
         )
     engine = Engine(data, all_threads())
-    fit = Pass(engine, layout.given)
+    fit = Pass(engine, stack)
     if not math.isclose(fit.loglik[0], result.loglik, rel_tol=1e-7, abs_tol=1e-7 * data.total):
         raise ValueError("x and sample_weight are not the data that this result was fitted to")
-    if result._weights and data.form.weighted and weights_as_read(data) != result._weights:
+    if result._weights and data.schema.weighted and weights_as_read(data) != result._weights:
         raise ValueError(
             f"pass sample_weight as you did to fit, whose summary says: {result._weights}"
         )
@@ -204,9 +203,9 @@ def _checked(
 
 def _degrees_of_freedom(data: Data) -> float:
     """Of the errors themselves, which a survey estimates from its draws."""
-    if data.form.weighing.even:
+    if data.schema.weighing.even:
         return math.inf
-    draws = math.inf if data.form.design is None else data.form.design.degrees_of_freedom
+    draws = math.inf if data.schema.design is None else data.schema.design.degrees_of_freedom
     return min(draws, max(data.total / data.unit - 1, 1.0))
 
 
@@ -214,32 +213,34 @@ def _by_information(engine: Engine, fit: Pass, sandwich: bool) -> tuple[Array, A
     """Each number's standard error by the delta method, and whether the data leave it open."""
     tangent = Tangent(fit)
     if not len(tangent.limits):
-        zeros = np.zeros(len(_values(fit.stack.model())))
+        zeros = np.zeros(len(_values(model_of(fit.stack))))
         return zeros, zeros > 0
     information = Information(engine, tangent)
     root, undetermined = information.covariance_root(sandwich)
-    jacobian = information.jacobian(lambda stack, start: _values(stack.model(start)))
+    jacobian = information.jacobian(lambda stack, start: _values(model_of(stack, start)))
     open_share = np.linalg.norm(jacobian @ undetermined, axis=1) / np.linalg.norm(jacobian, axis=1)
     return np.linalg.norm(jacobian @ root, axis=1), open_share > 0.02
 
 
-def _interval(entry: Entry, reach: float) -> tuple[float, float]:
+def _interval(number: Number, reach: float) -> tuple[float, float]:
     """Symmetric on a scale that has no ends, so that it stays inside the domain."""
-    low, high = (0.0, math.inf) if entry.variance else (entry.parameter.low, entry.parameter.high)
+    low, high = (
+        (0.0, math.inf) if number.variance else (number.parameter.low, number.parameter.high)
+    )
     scale = Real() if math.isinf(min(-low, high)) else Between(low, high)
-    value = np.float64(entry.value)
+    value = np.float64(number.value)
     slope = 1 / (value - low) + 1 / (high - value) or 1.0
     ends = scale.decode(scale.encode(np.asarray(value)) + slope * reach * np.array([-1.0, 1.0]))
     return ends[0], ends[1]
 
 
-def _note(entry: Entry, error: float, doubtful: bool, rows: float) -> str:
-    parameter = entry.parameter
-    if entry.fixed:
+def _note(number: Number, error: float, doubtful: bool, rows: float) -> str:
+    parameter = number.parameter
+    if number.fixed:
         return "fixed"
     if not parameter.smooth:
         return "on a boundary (an end of the support)"
-    room = min(entry.value - parameter.low, parameter.high - entry.value)
-    if math.isinf(entry.value) or (parameter.closed[0] and (room * rows < 1e-3 or error == 0)):
+    room = min(number.value - parameter.low, parameter.high - number.value)
+    if math.isinf(number.value) or (parameter.closed[0] and (room * rows < 1e-3 or error == 0)):
         return "on a boundary"
     return "not determined by the data, or on a boundary" if doubtful else ""

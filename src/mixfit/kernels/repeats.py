@@ -2,17 +2,32 @@
 
 import numpy as np
 
-from .jit import Array, kernel
+from .jit import Array, inline, kernel
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _SLOT_BITS = 18
 
 
+@inline
+def _hashed(key: np.uint64, cell: float) -> np.uint64:
+    return (key ^ (key >> np.uint64(29)) ^ np.float64(cell).view(np.uint64)) * _MIX
+
+
+@inline
+def _same(x: Array, first: int, second: int) -> bool:
+    for j in range(x.shape[1]):
+        one, other = x[first, j] * 1.0, x[second, j] * 1.0
+        if one != other and not (np.isnan(one) and np.isnan(other)):
+            return False
+    return True
+
+
 @kernel
-def merge_repeats(x: Array, weights: Array) -> tuple[Array, Array]:
+def merge_repeats(x: Array, extras: Array, weights: Array) -> tuple[Array, Array]:
     """The index of each distinct row and its total weight; nothing, if that would not pay.
 
-    Empty `weights` mean 1 each. Rows of weight 0 are left out.
+    Rows are the same only if their `extras` are too. Empty `weights` mean 1 each.
+    Rows of weight 0 are left out.
     """
     n, d = x.shape
     bits = min(_SLOT_BITS, int(np.log2(n)) + 2)
@@ -26,15 +41,13 @@ def merge_repeats(x: Array, weights: Array) -> tuple[Array, Array]:
         n_seen += 1
         key = np.uint64(0)
         for j in range(d):
-            key = (key ^ (key >> np.uint64(29)) ^ np.float64(x[r, j]).view(np.uint64)) * _MIX
+            key = _hashed(key, x[r, j])
+        for j in range(extras.shape[1]):
+            key = _hashed(key, extras[r, j])
         slot = np.int64(key >> np.uint64(64 - bits))
         while slots[slot]:
-            earlier, j = first[slots[slot] - 1], 0
-            while j < d and (
-                x[earlier, j] == x[r, j] or np.isnan(x[earlier, j] * 1.0) & np.isnan(x[r, j] * 1.0)
-            ):
-                j += 1
-            if j == d:
+            earlier = first[slots[slot] - 1]
+            if _same(x, earlier, r) and _same(extras, earlier, r):
                 break
             slot = (slot + 1) & (len(slots) - 1)
         if slots[slot]:

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 
 from ..data import Data
+from ..drivers.step import Rules
 from ..em.engine import Engine
 from ..em.stopping import Tolerance, default_atol
-from ..stacks.stack import Layout
-from ..stacks.step import Rules
+from ..model.layout import Layout
 from . import policy
 
 
@@ -58,13 +58,13 @@ class Arena:
     def tolerance(self) -> Tolerance:
         """For a start to count as converged. It is loose, since the winner climbs on."""
         return Tolerance(
-            max(policy.SAME, 10 * default_atol(self.layout.size)) * self.data.unit, 0.0
+            max(policy.SAME, 10 * default_atol(self.layout.complexity)) * self.data.unit, 0.0
         )
 
     @cached_property
     def margin(self) -> float:
         """Maxima that are closer than this are the same one. It grows with the tolerance."""
-        return max(policy.SAME, default_atol(self.layout.size) / 30) * self.data.unit
+        return max(policy.SAME, default_atol(self.layout.complexity) / 30) * self.data.unit
 
     @cached_property
     def nanoseconds(self) -> float:

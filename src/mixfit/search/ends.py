@@ -6,7 +6,8 @@ from ..em.collapse import flaws
 from ..em.engine import Pass
 from ..em.stopping import ATOL
 from ..kernels import Array
-from ..stacks.stack import End, Stack
+from ..model.layout import End
+from ..model.stack import Stack
 from .arena import Arena
 
 _TRIALS = 200  # for one end of all the starts together
@@ -21,11 +22,11 @@ def with_better_ends(arena: Arena, stack: Stack) -> tuple[Stack, Array]:
         # One step lets the weights follow, and draws the end in to a row that it can hold.
         update = Pass(arena.engine, trials).update()
         at, trials = Pass(arena.engine, update.stack), update.stack
-        logliks = np.nan_to_num(at.loglik, nan=-np.inf).reshape(-1, len(starts))
-        harm = flaws(at, update.collapsed).reshape(logliks.shape)
-        logliks[harm > harm[0]] = -np.inf
-        logliks[0] += ATOL * arena.data.unit  # staying wins a tie
-        best = logliks.argmax(axis=0)
+        heights = np.nan_to_num(at.objective, nan=-np.inf).reshape(-1, len(starts))
+        harm = flaws(at, update.collapsed).reshape(heights.shape)
+        heights[harm > harm[0]] = -np.inf
+        heights[0] += ATOL * arena.data.unit  # staying wins a tie
+        best = heights.argmax(axis=0)
         stack, changed = trials.take(best * len(starts) + starts), changed | (best > 0)
         arena.meter.spend(2 * (trials.n_starts * arena.nanoseconds + arena.layout.overhead))
     return stack, changed
@@ -53,13 +54,12 @@ def _trials(arena: Arena, stack: Stack, end: End) -> Stack:
 
 def _values(stack: Stack, end: End) -> Array:
     slot, name, member = end
-    return np.asarray(vars(stack.parts[slot.index])[name].reshape(len(slot.members), -1)[member])
+    return stack.parameters[slot.index][name].reshape(len(slot.members), -1)[member, :]
 
 
 def _moved(stack: Stack, end: End, values: Array) -> Stack:
-    (slot, name, member), parts = end, list(stack.parts)
-    ends = vars(parts[slot.index])[name].reshape(len(slot.members), -1).copy()
+    slot, name, member = end
+    ends = stack.parameters[slot.index][name].reshape(len(slot.members), -1).copy()
     apart = len(ends) // slot.constraints.shared.get(name, 1)
     ends[member % apart :: apart] = values
-    parts[slot.index] = parts[slot.index]._with(**{name: ends.reshape(-1, 1)})
-    return stack._replace(parts=parts)
+    return stack.but(slot, **{name: ends.reshape(-1, 1)})

@@ -16,11 +16,13 @@ from scipy.special import gammaln, xlogy
 
 from .. import kernels
 from ..data import Data
-from ..distributions.families.covariance import by_copy
+from ..drivers.parameters import by_copy
+from ..drivers.scales import scale_of
 from ..em.collapse import Flaw, flaws, is_scant
 from ..em.engine import Pass, Update
+from ..em.loop import Run
 from ..kernels import Array
-from ..stacks.slot import Slot
+from ..model.slot import Slot
 from . import policy
 from .spreads import LOG_NORMAL, spreads
 
@@ -29,7 +31,8 @@ class Verdict(NamedTuple):
     """On one maximum; or, with arrays for fields, on several."""
 
     loglik: Array
-    credit: Array  # the log-likelihood, less what it owes to ties and to scant components
+    objective: Array
+    credit: Array  # the objective, less what it owes to ties and to scant components
     evidence: Array
     for_ties: Array  # what real ties add to both, against a model that has no component for them
     least_rows: Array  # of any component
@@ -69,20 +72,25 @@ def merits(verdicts: Sequence[Verdict], unit: float) -> Array:
     return np.asarray(merit)
 
 
+def verdict_on(run: Run) -> Verdict:
+    """Of a single start."""
+    return judge(at := run.best.in_proportion, at.update()).of(0)
+
+
 def judge(at: Pass, update: Update) -> Verdict:
     """The verdict on each start of a pass."""
     layout, n_starts = at.stack.layout, at.stack.n_starts
-    loglik = np.where(np.isfinite(at.loglik), at.loglik, -np.inf)
-    credit, for_ties, tied = loglik.copy(), np.zeros(n_starts), update.collapsed > 0
+    loglik, objective = np.where(np.isfinite(at.objective), [at.loglik, at.objective], -np.inf)
+    credit, for_ties, tied = objective.copy(), np.zeros(n_starts), update.collapsed > 0
     least_rows, trust = np.full(n_starts, np.inf), np.ones(n_starts)
     groups: defaultdict[object, list[_Members]] = defaultdict(list)
     for slot in layout.components:
         rows, own = at.rows(slot), slot.estimates_spread
         fewest = rows[slot.movable].min(axis=0, initial=np.inf)
         least_rows = np.minimum(least_rows, fewest)
-        trust = np.minimum(trust, fewest / policy.plenty(slot.spread_size))
-        if slot.rank and own.any():
-            found = spreads(at, slot, update.steps[slot.index].collapsed)
+        trust = np.minimum(trust, fewest / policy.plenty(slot.n_spread_parameters))
+        if slot.dimension and own.any():
+            found = spreads(at, slot, update.narrow[slot.index])
             credit -= found.excess[own].sum(axis=0)
             for_ties += found.for_ties[own].sum(axis=0)
             tied |= found.tied[own].any(axis=0)
@@ -97,22 +105,25 @@ def judge(at: Pass, update: Update) -> Verdict:
     sound = np.isfinite(evidence)  # unless spreads overflow, or the likelihood itself does
     return Verdict(
         loglik,
-        np.where(sound, credit, loglik),
-        np.where(sound, evidence, loglik),
+        objective,
+        np.where(sound, credit, objective),
+        np.where(sound, evidence, objective),
         np.where(sound, for_ties, 0.0),
         least_rows,
         np.where(sound, trust, 0.0),
         np.where(sound, flaws(at, tied), Flaw.WASTED),
-        np.sort(at.statistics[-1][1] / at.engine.data.total),
+        np.sort(at.counts(layout.mixtures[-1]) / at.engine.data.total)
+        if layout.mixtures
+        else trust,
     )
 
 
 def _occam_of_weights(at: Pass) -> Array:
     """Under a symmetric Dirichlet prior, for each mixture whose weights are free."""
     layout, occam, unit = at.stack.layout, np.zeros(at.stack.n_starts), at.engine.data.unit
-    continuous = {column for slot in layout.components if slot.rank for column in slot.columns}
+    continuous = {column for slot in layout.components if slot.dimension for column in slot.columns}
     for node in layout.mixtures:
-        rows = at.statistics[node.index][1] / unit
+        rows = at.counts(node) / unit
         alpha = policy.concentration(len(continuous.intersection(node.columns)))
         n, prior = rows.sum(axis=1), alpha * node.n_components
         each = (gammaln(rows + alpha) - gammaln(alpha) - xlogy(rows, rows)).sum(axis=1)
@@ -175,9 +186,5 @@ def _against_pooled(matrices: Array, rows: Array) -> tuple[Array, Array]:
     """Each matrix's eigenvalues relative to its start's pooled one; and its log-determinant."""
     shares = (rows / rows.sum(axis=0)).ravel()
     flat = matrices.reshape(-1, *matrices.shape[2:])
-    pooled = (flat * by_copy(shares, flat)).reshape(matrices.shape).sum(axis=0)
-    if pooled.ndim == 2:
-        return matrices / pooled, np.log(pooled).sum(axis=1)
-    whiteners, halves, _, _ = kernels.whiten(pooled)
-    ratios = np.linalg.eigvalsh(np.nan_to_num(whiteners @ matrices @ whiteners.mT))
-    return np.maximum(ratios, 1e-16 * ratios[..., -1:]), 2 * halves
+    pooled = scale_of((flat * by_copy(shares, flat)).reshape(matrices.shape).sum(axis=0))
+    return pooled.eigenvalues_of(matrices), 2 * pooled.whitening.half_log_det

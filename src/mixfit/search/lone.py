@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..stacks.stack import Stack
+from ..model.stack import Stack
 from .arena import Arena
 from .sampling import outliers, sample
 from .starts import fresh

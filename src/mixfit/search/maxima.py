@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..stacks.stack import Stack
+from ..model.stack import Stack
 from . import policy
 from .arena import Arena
 from .evidence import Verdict, merits
@@ -44,6 +44,6 @@ def ranked(arena: Arena, maxima: Sequence[Maximum]) -> list[Maximum]:
 
 def contenders(arena: Arena, maxima: list[Maximum]) -> list[Maximum]:
     """Those that trail the first by no more than a sample's luck could explain."""
-    luck = (policy.DECISIVE + arena.layout.size / arena.layout.n_components) * arena.data.unit
+    luck = (policy.DECISIVE + arena.layout.complexity / arena.layout.n_components) * arena.data.unit
     merit = merits([maximum.verdict for maximum in maxima], arena.data.unit)
     return [maximum for maximum, own in zip(maxima, merit, strict=True) if own > merit[0] - luck]

@@ -6,8 +6,8 @@ from functools import cache, partial
 import numpy as np
 
 from ..kernels import Array
-from ..stacks.stack import Stack
-from ..stacks.tree import MixtureNode, Visit
+from ..model.stack import Stack
+from ..model.tree import MixtureNode, Visit
 from .arena import Arena
 from .site import Site, responsibilities
 from .starts import clustered, from_partition
@@ -124,7 +124,7 @@ def moved(arena: Arena, fit: Stack, donors: Sequence[Stack], turns: range) -> St
         move = moves[turn % len(moves)] if turn else _likeliest_move
         taus[node][:, member, start] = move(site)
 
-    arena.meter.spend(_SITE_NANOSECONDS * arena.data.n * layout.width)
+    arena.meter.spend(_SITE_NANOSECONDS * arena.data.n * layout.n_members)
 
     def split(node: MixtureNode, _: Visit, weights: Array) -> Array:
         shares = taus[node].reshape(node.n_components, *weights.shape)

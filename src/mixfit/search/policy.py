@@ -6,7 +6,7 @@ a seed gives the same answer on any machine.
 
 from typing import NamedTuple
 
-from ..stacks.stack import Layout
+from ..model.layout import Layout
 
 # What it values
 
@@ -79,4 +79,4 @@ WORTH_SAMPLING = 3  # times a sample's size; smaller data are taken whole
 
 def first_sample(layout: Layout) -> int:
     rows_needed = sum(slot.rows_needed * len(slot.members) for slot in layout.slots)
-    return max(3000, 20 * rows_needed, 50 * layout.width)
+    return max(3000, 20 * rows_needed, 50 * layout.n_members)

@@ -1,15 +1,16 @@
 """Many starts climb together, and are thinned as they go."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ..em.engine import Engine, Pass, Update
-from ..em.extrapolation import Extrapolation
+from ..em.engine import Engine, Pass
+from ..em.extrapolation import LEAP_NANOSECONDS, Abreast, Extrapolation, GiveUp
+from ..em.loop import Run, climb
 from ..em.stopping import Start, StopReason, Tolerance
 from ..kernels import Array
-from ..stacks.stack import LEAP_NANOSECONDS, Stack
+from ..model.stack import Stack
 from . import policy
 from .arena import Arena
 from .ends import with_better_ends
@@ -17,42 +18,13 @@ from .evidence import Verdict, judge, merits
 from .maxima import Maximum, heads_for, ranked
 from .policy import Heat
 
-# From log-likelihoods and their last gains, to the starts that are not worth going on with.
-GiveUp = Callable[[Array, Array], Array]
-
-
-class Lap(NamedTuple):
-    """Where some starts stand after a heat."""
-
-    at: Pass
-    update: Update
-    converged: Array
-    gain: Array  # in the last iteration
-    iterations: int
-
 
 def run_heat(
-    engine: Engine,
-    stack: Stack,
-    heat: Heat,
-    tolerance: Tolerance,
-    give_up: GiveUp,
-) -> Lap:
-    """It ends early once each start has converged, or `give_up(loglik, gain)` says so of it."""
-    rules, at, taken = engine.rules._replace(bold=True), Pass(engine, stack), 1
-    converged, gain = np.zeros(stack.n_starts, bool), np.full(stack.n_starts, np.inf)
-    if heat.extrapolate and not stack.layout.foreign:
-        climb = Extrapolation(at, tolerance)
-        while taken < heat.iterations and not (converged | give_up(climb.loglik, gain)).all():
-            climb.advance()
-            converged, gain, taken = converged | climb.converged, climb.gain, taken + 1
-        at = climb.latest if climb.latest.stack is climb.stack else Pass(engine, climb.stack)
-    else:
-        while taken < heat.iterations and not (converged | give_up(at.loglik, gain)).all():
-            before, at = at.loglik, Pass(engine, at.update(rules).stack)
-            gain, taken = np.abs(at.loglik - before), taken + 1
-            converged = gain < tolerance.atol / 1000
-    return Lap(at, at.update(rules), converged, gain, taken)
+    engine: Engine, stack: Stack, heat: Heat, tolerance: Tolerance, give_up: GiveUp
+) -> Run:
+    """The first of its iterations is the pass at the start."""
+    ascent = Extrapolation if heat.extrapolate and not stack.layout.foreign else Abreast
+    return climb(ascent(Pass(engine, stack), tolerance, give_up), heat.iterations - 1)
 
 
 def race(
@@ -70,16 +42,16 @@ def race(
     starts, maxima, records = list(starts), list(known), {}
     # Runners-up matter when exploring, and on a sample, whose verdict may not last.
     slack = policy.DECISIVE * arena.data.unit if arena.is_sample or not known else 0.0
-    bars = np.full(origins.n_starts, -np.inf)  # the log-likelihood that each has to reach
+    bars = np.full(origins.n_starts, -np.inf)  # the objective that each has to reach
 
     for heat in heats:
         lap = _lap(arena, stack, heat, bars)
-        judged, n_iter = judge(lap.at, lap.update), n_iter + lap.iterations
+        judged, n_iter = judge(lap.best, lap.update), n_iter + lap.n_iter
         verdicts = [judged.of(place) for place in range(len(field))]
         merit = merits([*verdicts, *(m.verdict for m in maxima)], arena.data.unit)
         arena.meter.tick(float(judged.loglik[merit[: len(field)].argmax()]))
-        bars = judged.loglik + merit.max() - merit[: len(field)] - slack
-        hopeful = judged.loglik + heat.horizon * lap.gain >= bars
+        bars = judged.objective + merit.max() - merit[: len(field)] - slack
+        hopeful = judged.objective + heat.horizon * lap.gain >= bars
         last = heat is heats[-1] or arena.meter.out_of_time()
         room, going_on = max(round(heat.share * origins.n_starts), 1), list[int]()
         for place in np.argsort(-merit[: len(field)], kind="stable").tolist():
@@ -95,25 +67,22 @@ def race(
                 starts[field[going_on[i - len(maxima)]]] |= starts[origin]
             elif lap.converged[place] or (last and hopeful[place]):
                 own = np.array([place])
-                ends = lap.at.stack.take(own), origins.take(field[own])
+                ends = lap.best.stack.take(own), origins.take(field[own])
                 maxima.append(Maximum(*ends, verdict, starts[origin]))
             elif len(going_on) < room and hopeful[place]:
                 going_on.append(place)
         if last or not going_on:
             break
-        field, bars, stack = (
-            field[going_on],
-            bars[going_on],
-            lap.update.stack.take(np.array(going_on)),
-        )
+        field, bars = field[going_on], bars[going_on]
+        stack = lap.update.stack.take(np.array(going_on))
     return ranked(arena, maxima), [records[origin] for origin in range(origins.n_starts)]
 
 
-def _lap(arena: Arena, stack: Stack, heat: Heat, bars: Array) -> Lap:
+def _lap(arena: Arena, stack: Stack, heat: Heat, bars: Array) -> Run:
     """A heat. It takes turns with moves of any free ends, more of them the longer it is."""
 
-    def give_up(loglik: Array, gain: Array) -> Array:
-        hopeful: Array = loglik + heat.horizon * gain > bars
+    def give_up(objective: Array, gain: Array) -> Array:
+        hopeful: Array = objective + heat.horizon * gain > bars
         return ~hopeful | arena.meter.out_of_time()
 
     overhead, taken = arena.layout.overhead + LEAP_NANOSECONDS * heat.extrapolate, 0
@@ -122,12 +91,12 @@ def _lap(arena: Arena, stack: Stack, heat: Heat, bars: Array) -> Lap:
         if arena.layout.free_ends:
             stack, changed = with_better_ends(arena, stack)
         lap = run_heat(arena.engine, stack, heat, arena.tolerance, give_up)
-        arena.meter.spend((lap.iterations + 1) * (stack.n_starts * arena.nanoseconds + overhead))
-        stack, taken = lap.update.stack, taken + lap.iterations
+        arena.meter.spend((lap.n_iter + 2) * (stack.n_starts * arena.nanoseconds + overhead))
+        stack, taken = lap.update.stack, taken + lap.n_iter + 1
         if not changed.any() or arena.meter.out_of_time():
             break
     gain = np.where(changed, np.maximum(lap.gain, arena.data.unit), lap.gain)
-    return lap._replace(converged=lap.converged & ~changed, gain=gain, iterations=taken)
+    return replace(lap, converged=lap.converged & ~changed, gain=gain, n_iter=taken)
 
 
 def _record(verdict: Verdict, n_iter: int, converged: bool) -> Start:

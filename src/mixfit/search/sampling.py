@@ -1,25 +1,17 @@
 """Weighted samples that stand in for large data during a search."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ..data import Block, Data, Rows
+from ..data import Block, Data
 from ..data.weights import Weighing
 from ..em.engine import Engine
 from ..kernels import Array
-from ..stacks.stack import Stack
+from ..model.stack import Stack
 from . import policy
 
-_LABELLED = 30  # rows of each label, since a few may be all that names a component
 _TAIL, _MOST_OUTLIERS = 150, 3000  # rows
-
-
-def labelled(data: Data) -> Array:
-    """The positions of some rows of each label."""
-    if not isinstance(data, Rows) or data.form.labels is None:
-        return np.zeros(0, int)
-    labels = data.form.labels[data.indices()]
-    some = [np.flatnonzero(labels == k)[:_LABELLED] for k in range(labels.max() + 1)]
-    return np.unique(np.concatenate([np.zeros(0, int), *some]))
 
 
 def outliers(engine: Engine, fit: Stack) -> Array:
@@ -32,15 +24,15 @@ def outliers(engine: Engine, fit: Stack) -> Array:
     return np.zeros(0, int) if ordinary else np.sort(worst.positions[chosen])
 
 
-def sample(data: Data, size: int, seed: int, certain: Array) -> Rows:
+def sample(data: Data, size: int, seed: int, certain: Array) -> Data:
     """About `size` rows and the `certain` ones, weighted so that their sums estimate the whole's.
 
     With one seed, a larger sample holds every row of a smaller one.
     """
-    if data.n <= policy.WORTH_SAMPLING * size and isinstance(data, Rows):
+    if data.n <= policy.WORTH_SAMPLING * size and data.in_memory:
         return data
     if data.n <= policy.WORTH_SAMPLING * size:
-        return data.derived("all rows", lambda: data.take(np.arange(data.n)))
+        return data.derived("all rows", lambda: Data.of(data.take(np.arange(data.n))))
     stands_for = data.total / size
 
     def drawn(block: Block) -> Array:
@@ -50,7 +42,7 @@ def sample(data: Data, size: int, seed: int, certain: Array) -> Rows:
         return np.union1d(np.flatnonzero(luck < weights / stands_for), block.places(certain))
 
     rows, positions = data.pick(drawn)
-    own, (least, most) = rows.row_weights(), data.form.weighing
+    own, (least, most) = rows.row_weights(), data.schema.weighing
     weights = np.where(np.isin(positions, certain), own, np.maximum(own, stands_for))
     weighing = Weighing(least if len(certain) else max(least, stands_for), max(most, stands_for))
-    return Rows(rows.x, rows.form._replace(weighing=weighing), weights=weights)
+    return Data.of(replace(rows, schema=replace(rows.schema, weighing=weighing), weights=weights))

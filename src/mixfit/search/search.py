@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.labels import examples
 from ..em.collapse import Flaw
 from ..em.engine import Pass
 from ..em.stopping import Start, StopReason
-from ..stacks.stack import Stack
+from ..model.stack import Stack
 from . import policy
 from .arena import Arena
 from .maxima import Maximum, contenders, ranked
 from .moves import borrowed, moved
 from .race import race
-from .sampling import labelled, outliers, sample
+from .sampling import outliers, sample
 from .starts import fresh
 
 
@@ -66,11 +67,8 @@ def _with_another_attempt(arena: Arena, found: Findings, since: float) -> Findin
 def _attempt(whole: Arena, plan: Plan, earlier: Findings, since: float) -> Findings:
     """Its allowance counts from when the meter read `since`."""
     layout, data = whole.layout, whole.data
-    size, seed, certain = (
-        policy.first_sample(layout),
-        int(whole.rng.integers(2**63)),
-        labelled(data),
-    )
+    size, seed = policy.first_sample(layout), int(whole.rng.integers(2**63))
+    certain = np.sort(np.concatenate([np.zeros(0, int), *examples(data).values()]))
     arena, maxima, starts = _explore(whole.on(sample(data, size, seed, certain)), plan, earlier)
     climb = max(start.n_iter for start in starts) * arena.nanoseconds
     limit = since + max(whole.allowance, policy.ALLOWED_CLIMBS * climb) - climb  # for the finish
@@ -116,7 +114,7 @@ def _all_flawed(arena: Arena, maxima: list[Maximum], least: Flaw) -> bool:
 
 
 def _all_collapse(at: Pass) -> bool:
-    return bool(((at.update().collapsed > 0) | ~np.isfinite(at.loglik)).all())
+    return bool(((at.update().collapsed > 0) | ~np.isfinite(at.objective)).all())
 
 
 def _improve(

@@ -8,8 +8,8 @@ import numpy as np
 
 from .. import kernels
 from ..kernels import Array
-from ..stacks.stack import Stack
-from ..stacks.tree import MixtureNode, Visit
+from ..model.stack import Stack
+from ..model.tree import MixtureNode, Visit
 from .arena import Arena
 from .spaces import VIEWS, Cuts
 from .starts import rows_in, space_of
@@ -92,11 +92,12 @@ class Site:
 
     def _without(self, gone: frozenset[int]) -> Array:
         """The responsibilities if some components were not there."""
-        parts, index, block = list(self._fit.parts), self._node.index, rows_in(self._arena)
-        mixing = vars(parts[index])["weights"] + 1e-100  # so that a lost one can take their rows
+        gate, block = self._node.slot, rows_in(self._arena)
+        mixing = (
+            self._fit.parameters[gate.index].weights + 1e-100
+        )  # so that a lost one can have rows
         mixing[self._member, sorted(gone)] = 0.0
-        parts[index] = parts[index]._with(weights=mixing)
-        rest = self._fit._replace(parts=parts)
+        rest = self._fit.but(gate, weights=mixing)
         log_density, visit = rest.evaluate(block)
         if not np.isfinite(log_density).all():  # rows that only those components could hold
             visit = rest.evaluate(block, lenient=True)[1]

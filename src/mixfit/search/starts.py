@@ -1,18 +1,20 @@
 """Every start is a partition of the rows, which each family turns into parameters."""
 
+from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 
 from .. import kernels
-from ..data import Block, Rows
+from ..data import Block
+from ..data.labels import ruled_out
 from ..data.threads import map_and_add
+from ..drivers.parameters import Parameters
+from ..drivers.step import Batch
 from ..kernels import Array
-from ..stacks.part import Part
-from ..stacks.slot import Slot
-from ..stacks.stack import Stack
-from ..stacks.tree import MixtureNode, Split, Visit
+from ..model.slot import Slot
+from ..model.stack import Stack
+from ..model.tree import MixtureNode, Split, Visit
 from . import kmeans
 from .arena import Arena
 from .spaces import VIEWS, Space
@@ -27,7 +29,7 @@ _SETUP_PASSES, _SETUP_NANOSECONDS = 3, 10  # what a start costs: passes, and for
 
 def rows_in(arena: Arena) -> Block:
     """Starts are made on rows that are in memory."""
-    return cast(Rows, arena.data).whole
+    return arena.data.blocks.whole
 
 
 def space_of(arena: Arena, node: MixtureNode) -> Space:
@@ -50,17 +52,23 @@ def clustered(arena: Arena, node: MixtureNode, _: Visit, weights: Array) -> Arra
     known = np.full((len(seeded), len(node.members)), -1)
     for i, like in enumerate(components if arena.keep_given else ()):
         known[:, i] = [space.nearest_row(like[k]._centre(len(node.columns))) for k in seeded]
-    if node is arena.layout.root and (given := rows_in(arena).labels) is not None:
-        for i, k in enumerate(seeded):
-            known[i] = space.central_row(given == k) if k in given else known[i]
-    labels = _labels(arena, space, weights, known.T.repeat(n_starts, axis=0))
+    if (labelled := _labelled(arena, node)) is not None:
+        for i, rows in enumerate(labelled[seeded, 0]):
+            known[i] = space.central_row(rows) if rows.any() else known[i]
+    labels = _groups(arena, space, weights, known.T.repeat(n_starts, axis=0))
     if node.slot.constraints.fixed and len(node.members) == 1 and known.max() < 0:
-        labels = _matched_in_size(labels, weights, node.members[0].weights[seeded])
+        labels = _matched_in_size(labels, weights, node.slot.given.weights[0, seeded])
     shares = np.empty((node.n_components, *weights.shape))
     for k in range(node.n_components):
         share = labels == seeded.index(k) if k in seeded else 0.5 / node.n_components
         np.multiply(weights, share, out=shares[k])
     return shares
+
+
+def _labelled(arena: Arena, node: MixtureNode) -> Array | None:
+    """`(K, 1, rows)`: the rows that are known to be each component's."""
+    barred = ruled_out(rows_in(arena), np.arange(node.n_components))
+    return None if barred is None or node is not arena.layout.root else ~barred & barred.any(axis=0)
 
 
 def _matched_in_size(labels: Array, weights: Array, fixed: Array) -> Array:
@@ -71,7 +79,7 @@ def _matched_in_size(labels: Array, weights: Array, fixed: Array) -> Array:
     return labels
 
 
-def _labels(arena: Arena, space: Space, weights: Array, known: Array) -> Array:
+def _groups(arena: Arena, space: Space, weights: Array, known: Array) -> Array:
     """`(M, rows)`. The copies take turns in the views, and then in the kinds of partition."""
     (n_copies, k), (d, n) = known.shape, space.view(0).shape
     views, seed = [space.view(copy) for copy in range(n_copies)], int(arena.rng.integers(2**63))
@@ -91,35 +99,35 @@ def _labels(arena: Arena, space: Space, weights: Array, known: Array) -> Array:
 
 def from_partition(arena: Arena, count: int, split: Split) -> Stack:
     layout, block = arena.layout, rows_in(arena)
-    blank = layout.given.take(np.zeros(count, int))
-    visit, labels = Visit(blank.parts, block, layout.root), block.labels
+    blank = Stack.given(layout).take(np.zeros(count, int))
 
-    def labelled(node: MixtureNode, visit: Visit, weights: Array) -> Array:
-        shares = split(node, visit, weights)
-        if labels is None or node is not layout.root:
-            return shares
-        own = labels == np.arange(len(shares))[:, None, None]
-        return np.where(labels < 0, shares, weights * own)
+    def with_labels(node: MixtureNode, visit: Visit, weights: Array) -> Array:
+        shares, own = split(node, visit, weights), _labelled(arena, node)
+        return shares if own is None else np.where(own.any(axis=0), weights * own, shares)
 
-    blank.distribute(visit, block.weights, labelled)
-    each = _SETUP_PASSES * arena.nanoseconds + _SETUP_NANOSECONDS * block.n * layout.width
+    visit = Visit(blank.parameters, block, layout.root)
+    batches = blank.distribute(visit, block.weights, with_labels)
+    each = _SETUP_PASSES * arena.nanoseconds + _SETUP_NANOSECONDS * block.n * layout.n_members
     arena.meter.spend(count * each)
-    parts = map(partial(_estimate, arena), layout.slots, blank.parts, visit.weights)
-    return Stack(layout, list(parts), count)
+    slots = zip(layout.slots, blank.parameters, strict=True)
+    return Stack(
+        layout, [_estimate(arena, slot, p, batches[slot.index]) for slot, p in slots], count
+    )
 
 
-def _estimate(arena: Arena, slot: Slot, blank: Part, weights: Array) -> Part:
-    part, block = blank._filled(), rows_in(arena)
-    if slot.columns and slot.rank == 0 and not slot.family._ends:
+def _estimate(arena: Arena, slot: Slot, blank: Parameters, batch: Batch[object]) -> Parameters:
+    p = Parameters({name: domain.fill(blank[name]) for name, domain in slot.domains.items()})
+    block, weights = rows_in(arena), batch.weights
+    bounded = any(domain.bounds_support for domain in slot.domains.values())
+    if slot.columns and not (slot.dimension or bounded):
         even = block.weights / arena.data.total
         weights = (1 - _SOFTENING) * weights + _SOFTENING * kernels.row_sums(weights) * even
     if slot.columns and (empty := kernels.row_sums(weights) == 0).any():
         weights = np.where(empty, block.weights, weights)
-    features, weights = slot.reading.for_start(block, part, weights)
-    totals = kernels.row_sums(weights) if slot.columns else weights.sum(axis=1, keepdims=True)
+    batch = slot.possible(p, Batch(slot.features(block), weights, batch.memo))
     # No weight starts at 0, where a mass would leave its rows to a density.
-    rules = arena.rules._replace(bold=True, least_rows=0.5)
-    step = slot.step(part, totals, arena.data, lambda f: f(features, weights, None), rules)
+    rules = arena.rules._replace(accelerated=True, least_rows=0.5)
+    step = slot.step(p, kernels.row_sums(batch.weights), arena.data, rules, lambda f: f(batch))
     if arena.keep_given:
-        step.constraints = step.constraints._replace(fixed=slot.given_masks)
-    return part._start(features, weights, step)
+        step = replace(step, constraints=slot.constraints._replace(fixed=slot.given_masks))
+    return slot.driver.start(p, batch, step)

@@ -16,7 +16,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 import mixfit as mf
 
-from ..data import Rows, rows_of
+from ..data import Data, data_of
 from ..data.tables import plainly_named
 from ..data.weights import SampleWeight, bare
 from ..distributions.mixture import as_mixture
@@ -197,21 +197,21 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         log_density, weights = self._weighted_scores(X, sample_weight)
         loglik = float(log_density.sum() if weights is None else log_density @ weights)
         x, model, effect = self._checked(X), self.model_, 1.0
-        data = _observed(rows_of(x, _checked_sample_weight(sample_weight, x), model.columns))
-        if data.form.design:
+        data = _observed(data_of(x, _checked_sample_weight(sample_weight, x), model.columns))
+        if data.schema.design:
             with numerics():
-                effect = design_effect(Pass(Engine(data, 1), model._layout_for(data).given))
+                effect = design_effect(Pass(Engine(data, 1), model._stack_for(data)))
         return -2 * loglik / data.unit + effect * self._n_parameters() * price(data.n_obs)
 
 
-def _observed(rows: Rows) -> Rows:
+def _observed(data: Data) -> Data:
     """Without the empty rows. Unlike a fit, this accepts an empty column."""
-    if rows.form.complete:
-        return rows
-    seen = ~np.isnan(rows.x)[rows.indices()].all(axis=1)
+    if not data.schema.gaps:
+        return data
+    seen = ~np.isnan(data.rows.x)[data.rows.span()].all(axis=1)
     if not seen.any():
         raise ValueError("no row of X has anything observed")
-    return rows.take(np.flatnonzero(seen))
+    return Data.of(data.take(np.flatnonzero(seen)))
 
 
 def _checked_sample_weight(sample_weight: SampleWeight, rows: object) -> SampleWeight:

@@ -12,8 +12,8 @@ import mixfit as mf
 
 from ..data.weights import SampleWeight, bare, by_value, declared
 from ..distributions.mixture import as_mixture
+from ..drivers.step import Rules
 from ..kernels import Array
-from ..stacks.step import Rules
 
 # Told the number and the lower bound of each iteration.
 Report = Callable[[int, float], None]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..distributions.families.covariance import covariance_code
+from ..drivers.covariance import covariance_code
 from ..kernels import Array, whiten
 
 

@@ -1,17 +1,35 @@
 """Directions."""
 
 import math
-from typing import Any, Self
 
 import numpy as np
 from scipy.special import i0e, i1e, ive
 
 from ...data import Columns, Data
+from ...drivers.domains import NonNegative, Real
+from ...drivers.driver import AnyDriver, Binding
+from ...drivers.exponential import ExponentialDriver, Sufficient
+from ...drivers.parameters import Parameters
+from ...drivers.step import AnyStep, Batch, Step
 from ...kernels import Array
-from ...stacks.parameters import NonNegative, Real
-from ...stacks.step import Step
+from ..base import Model, Numbers
 from ..family import ExponentialFamily, scipy_stats
 from ..quantiles import invert_cdf
+
+
+class _Angle(Real):
+    def __init__(self) -> None:
+        super().__init__(scale="")
+
+    def natural_step(self, p: Parameters) -> Array:
+        return np.asarray(1 / np.sqrt(1 + p.kappa))
+
+
+class _InTheDatasTurn(ExponentialDriver):
+    def start(self, p: Parameters, batch: Batch[Sufficient], step: Step[Sufficient]) -> Parameters:
+        """From -pi to pi, or from 0 to 2 pi."""
+        middle = np.where(step.resolution.least < 0, 0.0, math.pi) + np.zeros_like(p.mu)
+        return super().start(p.but(mu=step.settle("mu", middle)), batch, step)
 
 
 class VonMises(ExponentialFamily):
@@ -20,17 +38,17 @@ class VonMises(ExponentialFamily):
     Its cdf, quantiles, moments and draws are those of the turn from mu - pi to mu + pi.
     """
 
-    mu = Real(scale="_spread")
+    mu = _Angle()
     kappa = NonNegative()
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> Model:
         return scipy_stats().vonmises(self.kappa, self.mu)
 
     @property
-    def _one_turn(self) -> Any:
+    def _one_turn(self) -> Model:
         return scipy_stats().vonmises_line(self.kappa, self.mu)
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         # The Fourier series of (x - mu)**2, whose terms die out after some sqrt(kappa).
         if self.kappa > 1e5:
             return self.mu, (1 + 0.5 / self.kappa) / self.kappa
@@ -38,8 +56,8 @@ class VonMises(ExponentialFamily):
         terms = (-1) ** j * ive(j, self.kappa) / i0e(self.kappa) / j**2
         return self.mu, math.pi**2 / 3 + 4 * terms.sum()
 
-    def _cdf(self, x: Array) -> Any:
-        return self._one_turn.cdf(x)
+    def _cdf(self, x: Array) -> Array:
+        return np.asarray(self._one_turn.cdf(x))
 
     def _require_intervals(self) -> None:
         raise TypeError("angles have no order, so a VonMises cannot take intervals or truncation")
@@ -53,45 +71,37 @@ class VonMises(ExponentialFamily):
                 "Pass np.radians(x) for degrees, x * np.pi / 12 for hours, or else x % (2 * np.pi)"
             )
 
-    def _icdf(self, q: Array) -> Any:
+    def _icdf(self, q: Array) -> Array:
         return invert_cdf(self._one_turn.cdf, q, self.mu - math.pi, self.mu + math.pi)
 
-    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return self.mu + rng.vonmises(0.0, self.kappa, n)
 
-    @property
-    def _spread(self) -> Any:
-        return 1 / np.sqrt(1 + self.kappa)
+    def _candidates(self) -> list[float]:
+        return [*np.linspace(-math.pi, math.pi, 360, endpoint=False) + (self.mu or 0.0)]
 
-    def _support(self, x: Array) -> Array:
-        return np.isfinite(x)
+    def _driver(self, binding: Binding) -> AnyDriver:
+        return _InTheDatasTurn(binding, self)
 
     def _sufficient(self, x: Array) -> list[Array]:
         return [np.cos(x), np.sin(x)]
 
-    def _natural(self) -> tuple[list[Array], Array]:
-        slopes = [self.kappa * np.cos(self.mu), self.kappa * np.sin(self.mu)]
-        return slopes, -self.kappa - np.log(math.tau * i0e(self.kappa))
+    def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
+        slopes = [p.kappa * np.cos(p.mu), p.kappa * np.sin(p.mu)]
+        return slopes, -p.kappa - np.log(math.tau * i0e(p.kappa))
 
-    def _start(self, features: Any, weights: Array, step: Step) -> Self:
-        """In the turn that the data use: from -pi to pi, or from 0 to 2 pi."""
-        middle = np.where(step.least < 0, 0.0, math.pi) + np.zeros_like(self.mu)
-        return ExponentialFamily._start(
-            self._with(mu=step.settle("mu", middle)), features, weights, step
-        )
-
-    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
+    def _estimate(self, p: Parameters, step: AnyStep, totals: Array, *sums: Array) -> Parameters:
         resultant = sums[0] + 1j * sums[1]
-        direction = np.angle(step.pool("mu", (self.kappa + 1e-100) * resultant))
+        direction = np.angle(step.pool("mu", (p.kappa + 1e-100) * resultant))
         # Of the angles with that direction, the one nearest to where it was.
-        near = step.mean("mu", self.mu, np.ones_like(totals))
+        near = step.mean("mu", p.mu, np.ones_like(totals))
         mu = step.settle("mu", direction + math.tau * np.round((near - direction) / math.tau))
         deficit = 1 - step.mean("kappa", (resultant * np.exp(-1j * mu)).real, totals)
         deficit = step.floored("kappa", deficit, np.clip(step.floor**2 / 2, 1e-13, 1e-2))
-        return self._with(mu=mu, kappa=step.settle("kappa", _concentration(deficit)))
+        return p.but(mu=mu, kappa=step.settle("kappa", _concentration(deficit)))
 
 
-def _concentration(deficit: Array) -> Any:
+def _concentration(deficit: Array) -> Array:
     """The kappa at which 1 - I1 / I0 equals the deficit."""
     length = np.maximum(1 - deficit, 1e-100)
     kappa = length * (2 - length**2) / (deficit * (1 + length))

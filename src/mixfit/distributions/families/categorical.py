@@ -2,30 +2,29 @@
 
 from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ... import kernels
-from ...data import Columns, Data, as_numbers
-from ...data.tables import code_of, decoded, in_order
+from ...data import Block, Columns, Data, as_numbers
+from ...data.tables import Level, code_of, decoded, in_order
+from ...drivers.domains import Attribute, Simplex
+from ...drivers.driver import AnyDriver, Binding, Driver, Traits
+from ...drivers.parameters import Parameters
+from ...drivers.statistics import Sums
+from ...drivers.step import Batch, Step
+from ...drivers.support import Support
 from ...kernels import Array
-from ...stacks.parameters import Attribute, Simplex
-from ...stacks.part import Statistics
-from ...stacks.step import Step
+from ..base import Categories, Model, Numbers
 from ..family import Family, scipy_stats
 
 EXACT_INTEGERS = 2**53  # from here on, whole numbers share their doubles
 
 
-class Categories(Attribute):
-    def check(self, value: Any) -> tuple[Any, ...]:
-        if (
-            not isinstance(value, str)
-            and np.ndim(value) == 1
-            and len(value)
-            and all(isinstance(v, str) for v in value)
-        ):
+class _Distinct(Attribute):
+    def check(self, value: Model) -> tuple[Level, ...]:
+        if np.ndim(value) == 1 and len(value) and all(isinstance(v, str) for v in value):
             if len(set(value)) < len(value):
                 raise ValueError(f"must be distinct, not {value}")
             return tuple(map(str, value))
@@ -44,21 +43,21 @@ class Categorical(Family):
     """
 
     p = Simplex()
-    categories = Categories()
-    discrete = _portable = True
+    categories = _Distinct()
+    discrete = True
 
     def _validate(self) -> None:
         if self.p is not None and self.categories is None:
-            self.__dict__["categories"] = tuple(range(len(self.p)))
+            self._set(categories=tuple(range(len(self.p))))
         if self.p is not None and len(self.p) != len(self.categories):
             raise ValueError(
                 f"{len(self.categories)} categories cannot have {len(self.p)} probabilities"
             )
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> Model:
         return scipy_stats().rv_discrete(values=(self.categories, self.p))()
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         if self._is_text:
             return np.nan, np.nan
         mean = self.p @ self.categories
@@ -77,7 +76,7 @@ class Categorical(Family):
             return np.array([self.p @ np.arange(len(self.p))])
         return super()._centre(n_columns)
 
-    def _levels(self, n_columns: int) -> list[tuple[Any, ...] | None]:
+    def _levels(self, n_columns: int) -> list[Categories]:
         return [self.categories or ()]
 
     @cached_property
@@ -89,15 +88,15 @@ class Categorical(Family):
         cumulative = self.p[order].cumsum()
         return np.array(self.categories)[order], cumulative / cumulative[-1]
 
-    def _cdf(self, x: Array) -> Any:
+    def _cdf(self, x: Array) -> Array:
         levels, cumulative = self._ladder
-        return np.r_[0.0, cumulative][levels.searchsorted(x, side="right")]
+        return np.asarray(np.r_[0.0, cumulative][levels.searchsorted(x, side="right")])
 
-    def _icdf(self, q: Array) -> Any:
+    def _icdf(self, q: Array) -> Array:
         levels, cumulative = self._ladder
         return levels[cumulative.searchsorted(q)]
 
-    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.choice(self._codes, n, p=self.p)
 
     @property
@@ -111,43 +110,58 @@ class Categorical(Family):
             return self
         if abs(values := data.all_levels(columns[0]).values).max(initial=0) >= EXACT_INTEGERS:
             raise ValueError(
-                f"column {data.form.name(columns[0])} has levels of 2**53 or more, which doubles "
+                f"column {data.schema.name(columns[0])} has levels of 2**53 or more, which doubles "
                 "cannot tell apart; convert it to text"
             )
-        known = data.form.levels.get(columns[0], ())
-        return self._replace(categories=Categories().check(in_order(decoded(values, known), known)))
+        known = data.schema.levels.get(columns[0], ())
+        return self._replace(categories=_Distinct().check(in_order(decoded(values, known), known)))
 
     @property
-    def _n_outcomes(self) -> float:
-        return self._size
+    def _support(self) -> Support:
+        return Support(n_values=self._size)
+
+    def _candidates(self) -> list[float]:
+        return [*map(code_of, self.categories)]
+
+    def _driver(self, binding: Binding) -> AnyDriver:
+        return _ByLevel(binding, self._codes.astype(float))
 
     def _require_intervals(self) -> None:
         raise TypeError(
             "a Categorical's levels have no order, so it cannot take intervals or truncation"
         )
 
-    def _features(self, x: Array) -> Array:
-        """The position of each cell's level; one past the last if it has none."""
-        exact = self._codes.astype(float)
+
+class _ByLevel(Driver[Array, Sums]):
+    """Its features are the position of each cell's level; one past the last if it has none."""
+
+    traits = Traits(portable=True)
+
+    def __init__(self, binding: Binding, levels: Array) -> None:
+        super().__init__(binding)
+        self._levels, self._count = levels, len(levels)
+
+    def features(self, x: Array, block: Block) -> Array:
         # A level such as 0.1 also stands for what float32 data make of it.
-        levels, first = np.unique(np.r_[exact, exact.astype(np.float32)], return_index=True)
-        codes = np.empty(x.shape, np.int8 if len(exact) < 128 else np.int32, like=x)
-        kernels.find_levels(x, levels, first % len(exact), codes)
+        both = np.r_[self._levels, self._levels.astype(np.float32)]
+        levels, first = np.unique(both, return_index=True)
+        codes = np.empty(x.shape, np.int8 if self._count < 128 else np.int32, like=x)
+        kernels.find_levels(x, levels, first % self._count, codes)
         return codes
 
-    def _supports(self, features: Array) -> Any:
-        return (features < self._size).all(axis=0)
+    def log_density(self, p: Parameters, features: Array, out: Array) -> None:
+        kernels.look_up(p.derived(_log_masses), features, out)
 
-    @cached_property
-    def _tables(self) -> Any:
-        return np.log(np.concatenate([self.p, np.zeros((*self.p.shape[:2], 1))], axis=2))
+    def statistics(self, p: Parameters, batch: Batch[Array]) -> Sums:
+        codes, weights, _ = batch
+        return Sums(kernels.row_sums(weights), kernels.tally(weights, codes, self._count))
 
-    def _log_density(self, features: Array, out: Array) -> None:
-        kernels.look_up(self._tables, features, out)
+    def update(self, p: Parameters, statistics: Sums, step: Step[Array]) -> Parameters:
+        return p.but(p=step.ratio("p", statistics.sums, statistics.sums.sum(axis=2, keepdims=True)))
 
-    def _statistics(self, features: Array, weights: Array, memo: Any) -> Statistics:
-        return kernels.row_sums(weights), kernels.tally(weights, features, self._size)
+    def possible(self, p: Parameters, features: Array) -> Array:
+        return np.asarray((features < self._count).all(axis=0))
 
-    def _update(self, statistics: Statistics, step: Step) -> Self:
-        counts = statistics[1]
-        return self._with(p=step.ratio("p", counts, counts.sum(axis=2, keepdims=True)))
+
+def _log_masses(p: Parameters) -> Array:
+    return np.asarray(np.log(np.concatenate([p.p, np.zeros((*p.p.shape[:2], 1))], axis=2)))

@@ -1,14 +1,18 @@
 """Exponential families of counts."""
 
-from typing import Any, Self
-
 import numpy as np
 from scipy.special import betainc, betaincc, gammaln, pdtr, pdtrc
 
 from ... import kernels
+from ...data import Block
+from ...drivers.domains import NonNegative, Probability, Simplex, Whole
+from ...drivers.driver import AnyDriver, Binding
+from ...drivers.exponential import ExponentialDriver, Sufficient
+from ...drivers.parameters import Parameters
+from ...drivers.step import AnyStep
+from ...drivers.support import Support, counts
 from ...kernels import Array
-from ...stacks.parameters import NonNegative, Probability, Simplex, Whole
-from ...stacks.step import Step
+from ..base import Model, Numbers
 from ..family import ExponentialFamily, Family, Vector, scipy_stats
 from ..quantiles import invert_cdf
 
@@ -17,46 +21,44 @@ class Count(Family):
     """A distribution on 0, 1, 2, ... up to `_largest`."""
 
     discrete = True
-    _takes = "whole numbers from 0"
 
     @property
     def _largest(self) -> float:
         return np.inf
 
     @property
-    def _n_outcomes(self) -> float:
-        return self._largest + 1
+    def _support(self) -> Support:
+        return counts(self._largest)
 
-    def _support(self, x: Array) -> Any:
-        return (x >= 0) & (x <= self._largest) & (x == np.floor(x))
-
-    def _cumulative(self, k: Array) -> Any:
+    def _cumulative(self, p: Parameters, k: Array) -> Array:
         """The cdf at whole numbers below the largest."""
         raise NotImplementedError
 
-    def _cdf(self, x: Array) -> Any:
-        return np.where(x < 0, 0.0, np.where(x < self._largest, self._cumulative(np.floor(x)), 1.0))
+    def _below(self, p: Parameters, x: Array) -> Array:
+        return np.where(
+            x < 0, 0.0, np.where(x < self._largest, self._cumulative(p, np.floor(x)), 1.0)
+        )
 
-    def _sf(self, x: Array) -> Any:
-        return np.where(x < 0, 1.0, np.where(x < self._largest, self._beyond(np.floor(x)), 0.0))
+    def _above(self, p: Parameters, x: Array) -> Array:
+        return np.where(x < 0, 1.0, np.where(x < self._largest, self._beyond(p, np.floor(x)), 0.0))
 
-    def _beyond(self, k: Array) -> Any:
-        return 1 - self._cumulative(k)
+    def _beyond(self, p: Parameters, k: Array) -> Array:
+        return 1 - self._cumulative(p, k)
 
-    def _icdf(self, q: Array) -> Any:
+    def _icdf(self, q: Array) -> Array:
         mean, variance = self._moments()
         cantelli = np.ceil(mean + np.sqrt(variance * q / (1 - q)))
         high = np.minimum(cantelli, self._largest)
-        high = np.nan_to_num(high, nan=mean, posinf=np.inf)
+        high = np.nan_to_num(high, nan=float(mean), posinf=np.inf)
         return np.where(q == 1, high, invert_cdf(self._cdf, q, 0.0, high, whole=True))
 
 
 class CountVector(Vector):
     """Counts in several columns. Each row has its own total; `n` serves draws and moments."""
 
-    n: Any
+    n: Whole
     discrete = True
-    _takes = "whole numbers from 0"
+    _support = counts()
 
     @property
     def _trials(self) -> int:
@@ -65,15 +67,10 @@ class CountVector(Vector):
         return int(self.n)
 
     def _centre(self, n_columns: int) -> Array:
-        (weights,) = (self.__dict__[name] for name in self._parameters)
-        return (
-            np.full(n_columns, np.nan)
-            if weights is None
-            else weights / weights.sum() * (self.n or 1)
+        (shares,) = self._own.values()
+        return np.asarray(
+            np.full(n_columns, np.nan) if shares is None else shares / shares.sum() * (self.n or 1)
         )
-
-    def _support(self, x: Array) -> Any:
-        return (x >= 0) & (x == np.floor(x))
 
 
 class Poisson(Count, ExponentialFamily):
@@ -81,29 +78,29 @@ class Poisson(Count, ExponentialFamily):
 
     rate = NonNegative()
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> Model:
         return scipy_stats().poisson(self.rate)
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         return self.rate, self.rate
 
-    def _cumulative(self, k: Array) -> Any:
-        return pdtr(k, self.rate)
+    def _cumulative(self, p: Parameters, k: Array) -> Array:
+        return pdtr(k, p.rate)
 
-    def _beyond(self, k: Array) -> Any:
-        return pdtrc(k, self.rate)
+    def _beyond(self, p: Parameters, k: Array) -> Array:
+        return pdtrc(k, p.rate)
 
-    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.poisson(self.rate, n)
 
-    def _log_base(self, x: Array) -> Any:
+    def _log_base(self, x: Array) -> Array:
         return -gammaln(x + 1)
 
-    def _natural(self) -> tuple[list[Array], Array]:
-        return [np.log(self.rate)], -self.rate
+    def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
+        return [np.log(p.rate)], -p.rate
 
-    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
-        return self._with(rate=step.ratio("rate", sums[0], totals))
+    def _estimate(self, p: Parameters, step: AnyStep, totals: Array, *sums: Array) -> Parameters:
+        return p.but(rate=step.ratio("rate", sums[0], totals))
 
 
 class Geometric(Count, ExponentialFamily):
@@ -111,32 +108,32 @@ class Geometric(Count, ExponentialFamily):
 
     p = Probability(zero=False)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> Model:
         return scipy_stats().geom(self.p, loc=-1)
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         return (1 - self.p) / self.p, (1 - self.p) / self.p**2
 
-    def _cumulative(self, k: Array) -> Any:
-        return -np.expm1((k + 1) * np.log1p(-self.p))
+    def _cumulative(self, p: Parameters, k: Array) -> Array:
+        return np.asarray(-np.expm1((k + 1) * np.log1p(-p.p)))
 
-    def _beyond(self, k: Array) -> Any:
-        return np.exp((k + 1) * np.log1p(-self.p))
+    def _beyond(self, p: Parameters, k: Array) -> Array:
+        return np.asarray(np.exp((k + 1) * np.log1p(-p.p)))
 
-    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.geometric(self.p, n) - 1
 
-    def _natural(self) -> tuple[list[Array], Array]:
-        return [np.log1p(-self.p)], np.log(self.p)
+    def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
+        return [np.log1p(-p.p)], np.log(p.p)
 
-    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
-        return self._with(p=step.ratio("p", totals, totals + sums[0]))
+    def _estimate(self, p: Parameters, step: AnyStep, totals: Array, *sums: Array) -> Parameters:
+        return p.but(p=step.ratio("p", totals, totals + sums[0]))
 
 
 class Trials(Count):
     """The successes among `n` trials. `n` is never estimated."""
 
-    n: Any
+    n: Whole
 
     def _validate(self) -> None:
         if self.n is None:
@@ -148,8 +145,8 @@ class Trials(Count):
     def _largest(self) -> float:
         return float(self.n)
 
-    def _log_base(self, x: Array) -> Any:
-        return gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1)
+    def _log_base(self, x: Array) -> Array:
+        return np.asarray(gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1))
 
 
 class Binomial(Trials, ExponentialFamily):
@@ -158,66 +155,61 @@ class Binomial(Trials, ExponentialFamily):
     n = Whole()
     p = Probability()
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> Model:
         return scipy_stats().binom(self.n, self.p)
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         return self.n * self.p, self.n * self.p * (1 - self.p)
 
-    def _cumulative(self, k: Array) -> Any:
-        return betaincc(k + 1, self.n - k, self.p)
+    def _cumulative(self, p: Parameters, k: Array) -> Array:
+        return betaincc(k + 1, self.n - k, p.p)
 
-    def _beyond(self, k: Array) -> Any:
-        return betainc(k + 1, self.n - k, self.p)
+    def _beyond(self, p: Parameters, k: Array) -> Array:
+        return betainc(k + 1, self.n - k, p.p)
 
-    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.binomial(self.n, self.p, n)
 
     def _sufficient(self, x: Array) -> list[Array]:
         return [x, self.n - x]
 
-    def _natural(self) -> tuple[list[Array], Array]:
-        return [np.log(self.p), np.log1p(-self.p)], np.zeros_like(self.p)
+    def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
+        return [np.log(p.p), np.log1p(-p.p)], np.zeros_like(p.p)
 
-    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
-        return self._with(p=step.ratio("p", sums[0], sums[0] + sums[1]))
+    def _estimate(self, p: Parameters, step: AnyStep, totals: Array, *sums: Array) -> Parameters:
+        return p.but(p=step.ratio("p", sums[0], sums[0] + sums[1]))
 
 
 class Bernoulli(Count, ExponentialFamily):
     """P(1) = p and P(0) = 1 - p"""
 
     p = Probability()
-    _largest = 1.0
+    _largest, _support = 1.0, counts(1)._replace(contains=lambda x: (x == 0) | (x == 1))
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> Model:
         return scipy_stats().bernoulli(self.p)
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         return self.p, self.p * (1 - self.p)
 
-    def _cumulative(self, k: Array) -> Any:
-        return 1 - self.p
+    def _cumulative(self, p: Parameters, k: Array) -> Array:
+        return 1 - p.p
 
-    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.binomial(1, self.p, n)
 
-    def _support(self, x: Array) -> Array:
-        return (x == 0) | (x == 1)  # type: ignore[no-any-return]
+    def _driver(self, binding: Binding) -> AnyDriver:
+        return _OnesOnly(binding, self)
 
     def _sufficient(self, x: Array) -> list[Array]:
         return [x == 1]  # a byte a cell
 
-    def _natural(self) -> tuple[list[Array], Array]:
-        log_miss = np.log1p(-np.where(self.p < 1, self.p, 0.0))
-        return [np.log(self.p) - log_miss], log_miss
+    def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
+        log_miss = np.log1p(-np.where(p.p < 1, p.p, 0.0))
+        return [np.log(p.p) - log_miss], log_miss
 
-    def _log_density(self, features: Any, out: Array) -> None:
-        super()._log_density(features, out)
-        # Zeros have no feature of their own, which halves the work; p = 1 forbids them here.
-        kernels.require(self.p == 1, features[0], out)
-
-    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
-        return self._with(p=np.minimum(step.ratio("p", sums[0], totals), 1.0))
+    def _estimate(self, p: Parameters, step: AnyStep, totals: Array, *sums: Array) -> Parameters:
+        return p.but(p=np.minimum(step.ratio("p", sums[0], totals), 1.0))
 
 
 class Multinomial(CountVector, ExponentialFamily):
@@ -230,25 +222,37 @@ class Multinomial(CountVector, ExponentialFamily):
     n = Whole()
     dim = Whole(2)
 
-    def to_scipy(self) -> Any:
+    def to_scipy(self) -> Model:
         return scipy_stats().multinomial(self._trials, self.p)
 
-    def _moments(self) -> tuple[Any, Any]:
+    def _moments(self) -> tuple[Numbers, Numbers]:
         return self._trials * self.p, self._trials * self.p * (1 - self.p)
 
-    def _draw(self, n: int, rng: np.random.Generator) -> Any:
+    def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.multinomial(self._trials, self.p, n)
 
-    def _log_base(self, x: Array) -> Any:
-        return gammaln(x.sum(axis=0, keepdims=True) + 1) - gammaln(x + 1).sum(axis=0)
+    def _log_base(self, x: Array) -> Array:
+        return np.asarray(gammaln(x.sum(axis=0, keepdims=True) + 1) - gammaln(x + 1).sum(axis=0))
 
-    def _natural(self) -> tuple[list[Array], Array]:
-        return [np.log(self.p)], np.zeros_like(self.p)
+    def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
+        return [np.log(p.p)], np.zeros_like(p.p)
 
-    def _log_density_of_possible(self, x: Array, out: Array) -> Array:
-        self._with(p=np.where(self.p > 0, self.p, 1.0))._log_density(self._features(x), out)
-        return np.asarray((self.p == 0) @ np.nan_to_num(x), int)
+    def _driver(self, binding: Binding) -> AnyDriver:
+        return _WordByWord(binding, self)
 
-    def _estimate(self, step: Step, totals: Array, *sums: Array) -> Self:
-        p = step.ratio("p", sums[0], sums[0].sum(axis=1, keepdims=True))
-        return self._with(p=np.where(np.isnan(p), self.p, p))  # rows of zeros say nothing
+    def _estimate(self, p: Parameters, step: AnyStep, totals: Array, *sums: Array) -> Parameters:
+        shares = step.ratio("p", sums[0], sums[0].sum(axis=1, keepdims=True))
+        return p.but(p=np.where(np.isnan(shares), p.p, shares))  # rows of zeros say nothing
+
+
+class _OnesOnly(ExponentialDriver):
+    def log_density(self, p: Parameters, features: Sufficient, out: Array) -> None:
+        super().log_density(p, features, out)
+        # Zeros have no feature of their own, which halves the work; p = 1 forbids them here.
+        kernels.require(p.p == 1, features.values, out)
+
+
+class _WordByWord(ExponentialDriver):
+    def forgive(self, p: Parameters, x: Array, block: Block, out: Array) -> tuple[Array, Array]:
+        rows, dimension = super().forgive(p.but(p=np.where(p.p > 0, p.p, 1.0)), x, block, out)
+        return rows // len(x) + np.asarray((p.p == 0) @ np.nan_to_num(x), int), dimension

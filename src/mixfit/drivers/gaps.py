@@ -5,12 +5,14 @@ expected scatter but for the conditional covariance. So the complete-data kernel
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
-from ... import kernels
-from ...kernels import Array
+from .. import kernels
+from ..kernels import Array
+from .scales import Full, Scale, scale_of
+from .statistics import Moments
 
 _NO_WEIGHTS = np.empty(0)
 
@@ -26,58 +28,53 @@ class Gaps:
         self.nbytes = x.nbytes + self.missing.nbytes + self.cells.nbytes
 
     def completions(
-        self, centres: Array, whiteners: Array, weights: Array | None = None
+        self, centres: Array, scale: Scale, weights: Array | None = None
     ) -> Iterator[tuple[Array, Array, Array]]:
         """For each copy: the filled block, and of the conditional covariances, half of each
         row's log-determinant and their weighted sum."""
         filled = kernels.empty(*self.x.shape)
         filled[:] = self.x
         rows, columns = self.cells.T
-        for m, (centre, whitener) in enumerate(zip(centres, whiteners, strict=True)):
+        for m, (centre, whitener) in enumerate(
+            zip(centres, scale.whitening.whiteners, strict=True)
+        ):
             own, extra = _NO_WEIGHTS if weights is None else weights[m], np.zeros(whitener.shape)
-            if whitener.ndim == 2:
+            if isinstance(scale, Full):
                 precision = whitener.T @ whitener
-                yield (
-                    filled,
-                    kernels.fill_gaps(self.x, self.cells, centre, precision, own, filled, extra),
-                    extra,
+                halves = kernels.fill_gaps(
+                    self.x, self.cells, centre, precision, own, filled, extra
                 )
+                yield filled, halves, extra
                 continue
             filled[columns, rows] = centre[columns]
             if weights is not None:
                 extra = np.bincount(columns, own[rows], len(centre)) / whitener**2
             yield filled, np.bincount(rows, -np.log(whitener)[columns], filled.shape[1]), extra
 
-    def distances(self, centres: Array, whiteners: Array) -> tuple[Array, Array]:
+    def distances(self, centres: Array, scale: Scale) -> tuple[Array, Array]:
         """Distances over the observed cells, and what the gaps add to the peak log-density."""
         distances, additions = (kernels.empty(len(centres), self.x.shape[1]) for _ in range(2))
-        kernel = kernels.full_distances if whiteners.ndim == 3 else kernels.diagonal_distances
-        for m, (filled, additions[m], _) in enumerate(self.completions(centres, whiteners)):
+        whiteners = scale.whitening.whiteners
+        for m, (filled, additions[m], _) in enumerate(self.completions(centres, scale)):
             one = slice(m, m + 1)
-            kernel(filled, centres[one], whiteners[one], np.zeros(1), 1.0, distances[one])
+            scale.kernel(filled, centres[one], whiteners[one], np.zeros(1), 1.0, distances[one])
         return distances, additions + (len(self.x) - self.n_observed) * (math.log(math.tau) / 2)
 
     def moments(
         self,
-        kernel: Callable[..., tuple[Array, ...]],
         centres: Array,
-        whiteners: Array,
+        scale: Scale,
+        form: type[Scale],
         origins: Array,
         pull: Array,
         weights: Array,
-    ) -> tuple[Array, ...]:
-        """The expected value of `kernel(x, origins, pull)`."""
+    ) -> Moments:
+        """The expected value of `form.moments(x, origins, pull)`."""
         sums = []
-        for m, (filled, _, extra) in enumerate(self.completions(centres, whiteners, weights)):
-            zeroth, first, second = kernel(filled, origins[m : m + 1], pull[m : m + 1])
-            sums.append(
-                (
-                    zeroth,
-                    first,
-                    second + (extra if extra.ndim == second.ndim - 1 else np.diag(extra)),
-                )
-            )
-        return tuple(map(np.concatenate, zip(*sums, strict=True)))
+        for m, (filled, _, extra) in enumerate(self.completions(centres, scale, weights)):
+            own = form.moments(filled, origins[m : m + 1], pull[m : m + 1])
+            sums.append(own._replace(second=own.second + form.of(scale_of(extra[None])).matrices))
+        return Moments(*map(np.concatenate, zip(*sums, strict=True)))
 
     def column_moments(self, weights: Array) -> tuple[Array, Array]:
         """Each copy's mean and variance of the observed cells in each column."""

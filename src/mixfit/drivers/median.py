@@ -1,31 +1,27 @@
 """The exact weighted median of rows that are only seen block by block."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from ... import kernels
-from ...kernels import Array
+from .. import kernels
+from ..kernels import Array
+from .step import Batch, Revisit
 
 _BINS = 256
 _ROWS_TO_SORT = 2048
 _HALF = (0.5 - 1e-11, 0.5 + 1e-11)  # half the weight, give or take rounding
 
 
-def weighted_median(
-    over_rows: Callable[[Callable[[Array, Array], Any]], Any], centre: Array, reach: Array, n: int
-) -> Array:
+def weighted_median(revisit: Revisit[Array], centre: Array, reach: Array, n: int) -> Array:
     """Each copy's median, `(M, 1)`; the midpoint of a gap that has half the weight on each side.
 
-    `over_rows(function)` adds `function(x, weights)` over the blocks. Histograms close in on the
-    median from about `centre +- reach`, until the rows around it are few enough to sort.
+    Histograms close in on it from about `centre +- reach`, until few enough rows are left to sort.
     """
     low, width = (centre - reach)[:, 0], reach[:, 0] * 2 / _BINS
     for _ in range(4):
         width = np.maximum(width, 1e-15 * np.abs(low) + 1e-300)
-        counts = over_rows(lambda x, w, a=low, b=width: kernels.histogram(x, w, a, b, _BINS))  # type: ignore[misc]
+        counts = revisit(partial(_histogram, low, width))
         totals = np.maximum(counts.sum(axis=1), 1e-300)
         shares = counts.cumsum(axis=1) / totals[:, None]
         first, last = ((shares < half).sum(axis=1) for half in _HALF)
@@ -36,7 +32,7 @@ def weighted_median(
         if (middle / totals).max() * n < _ROWS_TO_SORT:
             break
         low, width = low + (first - 0.5) * width, (last - first + 2) * width / _BINS
-    below, pieces = over_rows(partial(_rows_between, start, stop))
+    below, pieces = revisit(partial(_rows_between, start, stop))
     copies, values, weights = map(np.concatenate, zip(*pieces, strict=True))
     if not len(values):
         return centre
@@ -53,7 +49,14 @@ def weighted_median(
     return median
 
 
-def _rows_between(start: Array, stop: Array, x: Array, weights: Array) -> tuple[Any, ...]:
+def _histogram(low: Array, width: Array, batch: Batch[Array]) -> Array:
+    return kernels.histogram(batch.features, batch.weights, low, width, _BINS)
+
+
+def _rows_between(
+    start: Array, stop: Array, batch: Batch[Array]
+) -> tuple[Array, list[tuple[Array, ...]]]:
+    x, weights, _ = batch
     below, found = kernels.rows_between(x, weights, start, stop)
     copies, rows = np.divmod(found, x.shape[1])
     values, shares = x[0, rows], weights[copies, rows]

@@ -1,16 +1,19 @@
-"""Parameters and their domains. A family declares each once, as a class attribute.
+"""The domains of parameters. A family declares each once, as a class attribute.
 
 Validation, parameter counts and the coordinates that optimisers move in all follow from that.
 """
 
 import math
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import numpy as np
 from scipy.special import expit
 
 from ..data import as_numbers
 from ..kernels import Array, whiten
+from .covariance import count_parameters
+from .parameters import Constraints, Parameters
+from .scales import scale_of
 
 
 class Attribute:
@@ -22,9 +25,10 @@ class Attribute:
         self.name = name
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
+        """An instance has its own value: a number, an array or None."""
         return self
 
-    def check(self, value: Any) -> Any:
+    def check(self, value: object) -> object:
         """The value as it is stored. An error's message continues "Family.name ..."."""
         return value
 
@@ -35,7 +39,7 @@ class Whole(Attribute):
     def __init__(self, minimum: float = 1) -> None:
         self.minimum = minimum
 
-    def check(self, value: Any) -> int:
+    def check(self, value: object) -> int:
         number = _scalar(value)
         if not (number.is_integer() and number >= self.minimum):
             least = f" of at least {self.minimum}" * math.isfinite(self.minimum)
@@ -43,29 +47,50 @@ class Whole(Attribute):
         return int(number)
 
 
-class Parameter(Attribute):
+class Vectors:
+    """Marks a domain whose values are vectors."""
+
+    ndim: ClassVar[int] = 1
+
+
+class Domain(Attribute):
     """An estimated number between `low` and `high`, which belong to the domain if `closed`."""
 
     low, high, closed = -math.inf, math.inf, (False, False)
-    rank: ClassVar[int] = 0  # 0 for a number, 1 for a vector, 2 for a matrix
+    ndim: ClassVar[int] = 0  # 0 for a number, 1 for a vector, 2 for a matrix
     smooth: ClassVar[bool] = True  # whether optimisers may move it in small steps
-    elastic = False  # whether its unit is unknown, and may be that of the data
+    bounds_support: ClassVar[bool] = False
+    kinked: ClassVar[bool] = False  # whether the density has a corner in it
+    is_spread: ClassVar[bool] = True  # or a shape; not a centre, nor tails
+    elastic = False  # whether its natural step is unknown, and may be in the data's units
     placeholder = 0.0  # valid, and stands in until the data give a value
 
-    def admits(self, value: Any) -> Any:
-        above = value >= self.low if self.closed[0] else value > self.low
-        return above & (value <= self.high if self.closed[1] else value < self.high)
+    if TYPE_CHECKING:
 
-    def check(self, value: Any) -> Any:
-        checked = _frozen(value, (self.rank,)) if self.rank else _scalar(value)
+        @overload
+        def __get__(
+            self, instance: tuple[object, ...] | None, owner: type | None = None
+        ) -> Self: ...  # type: ignore[overload-overlap]
+        @overload
+        def __get__(self: Vectors, instance: object, owner: type | None = None) -> Array: ...  # type: ignore[misc]
+        @overload
+        def __get__(self, instance: object, owner: type | None = None) -> float: ...
+        def __get__(self, instance: object, owner: type | None = None) -> Any: ...
+
+    def admits(self, value: Array | float) -> Array:
+        above = value >= self.low if self.closed[0] else value > self.low
+        return np.logical_and(above, value <= self.high if self.closed[1] else value < self.high)
+
+    def check(self, value: object) -> Array | float:
+        checked = _frozen(value, (self.ndim,)) if self.ndim else _scalar(value)
         if not np.all(self.admits(checked)):
             left, right = "(["[self.closed[0]], ")]"[self.closed[1]]
             raise ValueError(f"must lie in {left}{self.low:g}, {self.high:g}{right}, not {value}")
         return checked
 
-    def stack(self, values: list[Any], size: int, diagonal: bool) -> Array:
+    def stack(self, values: list[Array | None], size: int, constraints: Constraints) -> Array:
         """The values along a new first axis, with NaN for those left out."""
-        blank = np.full(size, np.nan) if self.rank else np.nan
+        blank = np.full(size, np.nan) if self.ndim else np.nan
         return np.array([blank if value is None else value for value in values])
 
     def fill(self, values: Array) -> Array:
@@ -79,9 +104,9 @@ class Parameter(Attribute):
         """The values, a hair off any boundary that EM could not leave."""
         return values
 
-    def count(self, size: int) -> int:
-        """The free numbers in one value."""
-        return size if self.rank else 1
+    def count(self, values: Array, constraints: Constraints) -> float:
+        """The free numbers that each copy and column adds, if it is not fixed."""
+        return (values.shape[-1] if self.ndim else 1) / constraints.shared.get(self.name, 1)
 
     def encode(self, value: Array) -> Array:
         """Coordinates in which any step stays inside the domain."""
@@ -90,13 +115,15 @@ class Parameter(Attribute):
     def decode(self, coordinates: Array) -> Array:
         return coordinates
 
-    def unit(self, part: Any) -> Array | float:
+    def natural_step(self, p: Parameters) -> Array | float:
         """A change in the coordinates that alters the distribution noticeably."""
         return 1.0
 
 
-class Real(Parameter):
+class Real(Domain):
     """Any finite number. `scale` names the parameter that has the same units, if one has."""
+
+    is_spread = False
 
     def __init__(self, scale: str | None = None) -> None:
         self.scale, self.elastic = scale, scale is None
@@ -104,25 +131,38 @@ class Real(Parameter):
     def suggestions(self, mean: Array, spread: Array) -> list[Array]:
         return [mean, np.log(mean), mean - 3 * spread, mean + 3 * spread]
 
-    def unit(self, part: Any) -> Any:
-        return 1.0 if self.scale is None else getattr(part, self.scale)
+    def natural_step(self, p: Parameters) -> Array | float:
+        return p.get(self.scale or "", 1.0)
 
 
-class Endpoint(Parameter):
+class Corner(Real):
+    kinked = True
+
+
+class Endpoint(Domain):
     """An end of the support, in which the likelihood is not smooth."""
 
-    smooth, elastic = False, True
+    smooth, bounds_support, elastic = False, True, True
 
     def __init__(self, low: float = -math.inf) -> None:
         self.low, self.placeholder = low, max(low + 1, 0.0)
 
 
+class Atom(Endpoint):
+    """Where a single mass lies. No criterion counts it."""
+
+    bounds_support = False
+
+    def count(self, values: Array, constraints: Constraints) -> float:
+        return 0
+
+
 class WholeEndpoint(Endpoint):
-    def check(self, value: Any) -> Any:
+    def check(self, value: object) -> float:
         return float(Whole(-math.inf).check(value))
 
 
-class Positive(Parameter):
+class Positive(Domain):
     """A finite number above 0."""
 
     low, placeholder = 0.0, 1.0
@@ -137,11 +177,15 @@ class Positive(Parameter):
         return np.exp(coordinates)
 
 
-class Positives(Positive):
-    rank = 1
+class PositiveMean(Positive):
+    is_spread = False
 
 
-class Between(Parameter):
+class Positives(Vectors, Positive):
+    pass
+
+
+class Between(Domain):
     """A number strictly between two ends, of which one may be infinite."""
 
     def __init__(self, low: float, high: float) -> None:
@@ -153,21 +197,19 @@ class Between(Parameter):
     def interior(self, values: Array) -> Array:
         return np.clip(values, self.decode(np.array(-25.0)), self.decode(np.array(25.0)))
 
-    def encode(self, value: Array) -> Any:
+    def encode(self, value: Array) -> Array:
         above = np.log(value - self.low) if math.isfinite(self.low) else 0.0
-        return above - (np.log(self.high - value) if math.isfinite(self.high) else 0.0)
+        return np.subtract(above, np.log(self.high - value) if math.isfinite(self.high) else 0.0)
 
-    def decode(self, coordinates: Array) -> Any:
+    def decode(self, coordinates: Array) -> Array:
         if math.isfinite(self.high - self.low):
             return self.low + (self.high - self.low) * expit(coordinates)
-        return (
-            self.low + np.exp(coordinates)
-            if math.isfinite(self.low)
-            else self.high - np.exp(-coordinates)
-        )
+        if math.isfinite(self.low):
+            return self.low + np.exp(coordinates)
+        return self.high - np.exp(-coordinates)
 
 
-class NonNegative(Parameter):
+class NonNegative(Domain):
     """A rate. Square roots put an optimum at 0 a finite step away, as logs would not."""
 
     low, closed, placeholder = 0.0, (True, False), 1.0
@@ -181,7 +223,7 @@ class NonNegative(Parameter):
     def decode(self, coordinates: Array) -> Array:
         return np.square(coordinates)
 
-    def unit(self, part: Any) -> float:
+    def natural_step(self, p: Parameters) -> float:
         return 0.5
 
 
@@ -198,13 +240,13 @@ class Probability(NonNegative):
         return np.square(np.sin(coordinates))
 
 
-class Simplex(NonNegative):
+class Simplex(Vectors, NonNegative):
     """Probabilities that add up to 1."""
 
-    rank, high, closed = 1, 1.0, (True, True)
+    high, closed = 1.0, (True, True)
 
-    def check(self, value: Any) -> Any:
-        checked = super().check(value)
+    def check(self, value: object) -> Array:
+        checked = np.asarray(super().check(value))
         if abs(checked.sum() - 1) > 1e-6:
             raise ValueError(f"must add up to 1, not {checked.sum():.7g}")
         return checked if abs(checked.sum() - 1) < 1e-11 else _frozen(checked / checked.sum(), (1,))
@@ -212,46 +254,49 @@ class Simplex(NonNegative):
     def fill(self, values: Array) -> Array:
         return np.where(np.isnan(values), 1 / values.shape[-1], values)
 
-    def interior(self, values: Array) -> Any:
+    def interior(self, values: Array) -> Array:
         return self.decode(np.sqrt(np.maximum(values, 1e-9)))
 
-    def count(self, size: int) -> int:
-        return size - 1
+    def count(self, values: Array, constraints: Constraints) -> float:
+        return (int(values.shape[-1]) - 1) / constraints.shared.get(self.name, 1)
 
-    def decode(self, coordinates: Array) -> Any:
+    def decode(self, coordinates: Array) -> Array:
         squares = np.square(coordinates)
-        return squares / squares.sum(axis=-1, keepdims=True)
+        return np.asarray(squares / squares.sum(axis=-1, keepdims=True))
 
 
-class DegreesOfFreedom(Parameter):
+class DegreesOfFreedom(Domain):
     """Above 0, with infinity for the normal limit."""
 
-    low, closed, placeholder = 0.0, (False, True), 10.0
+    low, closed, placeholder, is_spread = 0.0, (False, True), 10.0, False
 
     def encode(self, value: Array) -> Array:
         return 1 / value
 
-    def decode(self, coordinates: Array) -> Any:
+    def decode(self, coordinates: Array) -> Array:
         return 1 / np.where(coordinates > 0, coordinates, 0.0)
 
 
-class Centre(Real):
-    rank = 1
+class Centre(Vectors, Real):
+    """A vector, for which `scale` names a matrix."""
+
+    def natural_step(self, p: Parameters) -> Array:
+        return scale_of(p[self.scale or ""]).spreads
 
 
-class Covariance(Parameter):
+class Covariance(Domain):
     """Symmetric and positive definite. A diagonal one may be given, and is kept, as a vector."""
 
-    rank = 2
+    ndim = 2
 
-    def __get__(self, instance: object, owner: type | None = None) -> Any:
-        value: Any = self if instance is None else vars(instance)[self.name]
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        value: Any = self if instance is None else instance._given(self.name)
         return _frozen(np.diag(value), (2,)) if np.ndim(value) == 1 else value
 
-    def __set__(self, instance: object, value: Any) -> None:
+    def __set__(self, instance: object, value: object) -> None:
         raise AttributeError(self.name)  # only so that `__get__` is asked before the instance
 
-    def check(self, value: Any) -> Any:
+    def check(self, value: object) -> Array:
         matrix = _frozen(value, (1, 2))
         if matrix.ndim == 2 and len(matrix) != matrix.shape[1]:
             raise ValueError(f"must be square, not of shape {matrix.shape}")
@@ -268,51 +313,35 @@ class Covariance(Parameter):
             raise ValueError("must be symmetric positive definite, but has an eigenvalue <= 0")
         return _frozen(symmetric, (2,))
 
-    def stack(self, values: list[Any], size: int, diagonal: bool) -> Array:
+    def stack(self, values: list[Array | None], size: int, constraints: Constraints) -> Array:
         """`(M, d)` if that loses nothing and will last, otherwise `(M, d, d)`."""
         given = [value for value in values if value is not None]
+        diagonal = constraints.covariance[2] == "I"
         if diagonal and all(v.ndim == 1 or np.count_nonzero(v) == size for v in given):
             values = [v if v is None or v.ndim == 1 else v.diagonal() for v in values]
-            return super().stack(values, size, diagonal)
+            return super().stack(values, size, constraints)
         if len(given) == len(values) and all(value.ndim == 1 for value in given):
             return np.array(values)
         blank = np.full((size, size), np.nan)
         return np.array([blank if v is None else np.diag(v) if v.ndim == 1 else v for v in values])
 
     def fill(self, values: Array) -> Array:
-        return np.where(
-            np.isnan(values), np.eye(values.shape[1]) if values.ndim == 3 else 1, values
-        )
+        return np.where(np.isnan(values), scale_of(values).identity(), values)
+
+    def count(self, values: Array, constraints: Constraints) -> float:
+        return count_parameters(constraints.covariance, values.shape[1], constraints.tied)
 
     def encode(self, value: Array) -> Array:
-        """Log spreads on the diagonal; below it, the Cholesky factor's columns over those."""
-        if value.ndim == 2:
-            return np.log(value) / 2
-        factor, diagonal = whiten(value)[3].mT, np.arange(value.shape[1])
-        pivots = factor[:, diagonal, diagonal]
-        factor /= pivots[:, None, :]
-        factor[:, diagonal, diagonal] = np.log(pivots)
-        return factor
+        return scale_of(value).encode()
 
-    def decode(self, coordinates: Array) -> Any:
-        if coordinates.ndim == 2:
-            return np.exp(2 * coordinates)
-        diagonal = np.arange(coordinates.shape[1])
-        pivots = np.exp(coordinates[:, diagonal, diagonal])
-        factor = np.tril(coordinates) * pivots[:, None, :]
-        factor[:, diagonal, diagonal] = pivots
-        return factor @ factor.mT
+    def decode(self, coordinates: Array) -> Array:
+        return scale_of(coordinates).decode(coordinates)
 
-    def unit(self, part: Any) -> Any:
-        value = vars(part)[self.name]
-        if value.ndim == 2:
-            return math.sqrt(0.5)
-        spread = part._spread
-        ratios = spread[:, :, None] / spread[:, None, :]
-        return np.where(np.eye(value.shape[1]), math.sqrt(0.5), ratios)
+    def natural_step(self, p: Parameters) -> Array:
+        return scale_of(p[self.name]).natural_step()
 
 
-def _scalar(value: Any) -> float:
+def _scalar(value: object) -> float:
     if isinstance(value, float | int):
         return float(value)
     array = as_numbers(value, "value")
@@ -321,10 +350,10 @@ def _scalar(value: Any) -> float:
     return float(array)
 
 
-def _frozen(value: Any, ranks: tuple[int, ...]) -> Array:
+def _frozen(value: object, ndims: tuple[int, ...]) -> Array:
     array = np.array(as_numbers(value, "value"), float, order="C")
-    if array.ndim not in ranks or array.size == 0:
-        kind = "matrix" if 2 in ranks else "vector"
+    if array.ndim not in ndims or array.size == 0:
+        kind = "matrix" if 2 in ndims else "vector"
         raise ValueError(f"must be a {kind} of numbers, not an array of shape {array.shape}")
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array

@@ -1,0 +1,1 @@
+"""A model as arrays: like distributions are stacked, so Python's work does not grow with them."""

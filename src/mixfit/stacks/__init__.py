@@ -1,1 +1,0 @@
-"""Models as arrays: like distributions are stacked, so Python's work does not grow with them."""
