@@ -4,6 +4,7 @@ import importlib
 import pickle
 import sys
 import tracemalloc
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -288,8 +289,25 @@ def test_verbose(options, capsys):
     ],
 )
 def test_a_bad_parameter_is_named(name, value):
-    with pytest.raises(ValueError, match=name):
+    with pytest.raises(ValueError, match=name.removesuffix("s_init")):
         GaussianMixture(**{name: value}).fit(FAITHFUL)
+
+
+@pytest.mark.parametrize("kind", [GaussianMixture, mixture.GaussianMixture])
+def test_messages_have_the_words_that_programs_match(kind):
+    with pytest.raises(ValueError, match="Expected n_samples >= n_components"):
+        kind(4).fit(FAITHFUL[:3])
+    with pytest.raises(ValueError, match="'weights' should be normalized"):
+        kind(2, weights_init=[0.2, 0.2]).fit(FAITHFUL)
+    with (
+        warnings.catch_warnings(action="ignore"),
+        pytest.raises(ValueError, match="ill-defined empirical covariance"),
+    ):
+        kind(3, reg_covar=0).fit(np.tile(np.eye(2), (5, 1)))
+    with pytest.warns(ConvergenceWarning, match="^Best performing initialization did not converge"):
+        fitted = kind(2, max_iter=1, n_init=1, random_state=0).fit(FAITHFUL)
+    with pytest.raises(ValueError, match="Invalid value for 'n_samples'"):
+        fitted.sample(0)
 
 
 def test_infinite_cells_are_refused():

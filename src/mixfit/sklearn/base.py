@@ -47,7 +47,11 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
             run = self._solve(problem)
         self._store(run)
         if self.n_iter_ and not self.converged_:
-            message = f"the fit did not converge in {self.n_iter_} iterations; raise max_iter"
+            message = (  # in scikit-learn's words, since warning filters match their start
+                "Best performing initialization did not converge. Try different init parameters, "
+                "or increase max_iter, tol, or check for degenerate data. "
+                f"It stopped after {self.n_iter_} iterations."
+            )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
@@ -87,7 +91,8 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def sample(self, n_samples: int = 1) -> tuple[Array, Array]:
         """`(n_samples, d)` draws, grouped by component, and the component of each."""
         model = self._reading(self._drawn_from).model
-        check_scalar(n_samples, "n_samples", Integral, min_val=1)
+        if check_scalar(n_samples, "n_samples", Integral) < 1:
+            raise ValueError(f"Invalid value for 'n_samples': {n_samples}; it must be at least 1")
         x, labels = model.sample_with_labels(n_samples, self._seed(default=None))
         order = np.argsort(labels, kind="stable")
         return x[order].reshape(n_samples, -1), labels[order]

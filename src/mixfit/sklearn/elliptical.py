@@ -4,6 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -82,7 +83,8 @@ class EllipticalMixture(Estimator):
     def _solve(self, problem: Problem) -> Run:
         self._check_parameters()
         runs = (self._climb(problem, start) for start in self._starts(problem))
-        best = max(runs, key=lambda run: (not run.degenerate, run.lower_bound))
+        with _enough_rows(problem, self.n_components):
+            best = max(runs, key=lambda run: (not run.degenerate, run.lower_bound))
         if not self._search_competes:
             return best
         # More starts must not do worse than the default's, so its search competes as well.
@@ -236,6 +238,23 @@ class EllipticalMixture(Estimator):
         if self.init_params not in (None, *_INIT_PARAMS):
             choices = ", ".join(_INIT_PARAMS)
             raise ValueError(f"init_params must be one of {choices}, not {self.init_params!r}")
+
+
+@contextmanager
+def _enough_rows(problem: Problem, n_components: int) -> Iterator[None]:
+    """Refuse too few rows in scikit-learn's words, which programs match."""
+    if (n := len(problem.x)) < n_components:
+        raise mf.FitError(f"Expected n_samples >= n_components, but {n} < {n_components}")
+    try:
+        yield
+    except mf.FitError as error:
+        if len(np.unique(problem.x, axis=0)) >= n_components:
+            raise
+        raise mf.FitError(
+            f"{error}. Fitting the mixture model failed because some components have ill-defined "
+            "empirical covariance (for instance caused by singleton or collapsed samples). Try to "
+            "decrease the number of components, increase reg_covar, or scale the input data."
+        ) from None
 
 
 class GaussianMixture(EllipticalMixture):

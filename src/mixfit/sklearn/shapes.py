@@ -62,8 +62,3 @@ class Shape(NamedTuple):
                 return roots**-2.0
         factors = np.linalg.inv(roots)
         return np.asarray(factors.mT @ factors)
-
-    def is_positive_definite(self, packed: Array) -> bool:
-        if self.diagonal:
-            return bool(packed.min() > 0)
-        return bool(np.allclose(packed, packed.mT) and np.linalg.eigvalsh(packed).min() > 0)

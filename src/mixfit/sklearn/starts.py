@@ -1,5 +1,6 @@
 """The starts that scikit-learn's parameters name: given values, and its draws for the rest."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,11 +9,10 @@ from sklearn import mixture
 from sklearn.utils import check_random_state
 
 from ..kernels import Array
-from .attributes import checked_array
 from .runs import Problem
 from .shapes import Shape
 
-_ROUNDED_SUM = 1e-6  # how far from 1 a Mixture lets its weights add up
+_INITS = {"weights_init": "weights", "means_init": "means", "precisions_init": "matrices"}
 
 
 class Values(NamedTuple):
@@ -44,21 +44,21 @@ def named_starts(estimator: Any, shape: Shape, problem: Problem) -> Iterator[Val
 
 
 def _given_values(estimator: Any, shape: Shape) -> dict[str, Array]:
-    given = {}
-    if estimator.weights_init is not None:
-        weights = checked_array(estimator, "weights_init", (shape.n_components,))
-        if not (weights.min() >= 0 and abs(weights.sum() - 1) <= _ROUNDED_SUM):
-            raise ValueError(f"weights_init must be at least 0 and add up to 1, not {weights}")
-        given["weights"] = weights
-    if estimator.means_init is not None:
-        given["means"] = checked_array(
-            estimator, "means_init", (shape.n_components, shape.n_features)
+    inits = {name: value for name in _INITS if (value := getattr(estimator, name)) is not None}
+    if inits:  # scikit-learn checks them as it fits, and any rows will do for that
+        checker = mixture.GaussianMixture(
+            shape.n_components,
+            covariance_type=shape.name,
+            max_iter=1,
+            init_params="random",
+            random_state=0,
+            **inits,
         )
-    if estimator.precisions_init is not None:
-        precisions = checked_array(estimator, "precisions_init", shape.packed)
-        if not shape.is_positive_definite(precisions):
-            raise ValueError("precisions_init must be symmetric and positive definite")
-        given["matrices"] = shape.inverse(precisions)[0]
+        with warnings.catch_warnings(action="ignore"):
+            checker.fit(np.zeros((shape.n_components + 1, shape.n_features)))
+    given = {_INITS[name]: np.asarray(value, float) for name, value in inits.items()}
+    if "matrices" in given:
+        given["matrices"] = shape.inverse(given["matrices"])[0]
     return given
 
 
