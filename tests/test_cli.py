@@ -14,8 +14,8 @@ import mixfit as mf
 from mixfit.cli import commands, main
 from mixfit.cli.codes import likely_codes
 from mixfit.cli.columns import for_model
-from mixfit.cli.dialect import Hints
 from mixfit.cli.reading import Sheet
+from mixfit.cli.text import Hints
 
 X = mf.datasets.faithful().x
 ROWS = [f"{a},{b:g}" for a, b in X]
@@ -270,6 +270,15 @@ def test_a_code_for_missing_gets_a_message(run):
         (X[:, 0] - 3, [-99.9] * 2, [-99.9]),
         *(([1, 2, 3, 4, 5] * 9, [code] * 2, [code]) for code in (9, 77, -1)),
         ([*range(1, 10)] * 9, [99] * 2, [99]),
+        *((X[:, 1], [code] * 2, [code]) for code in (-1000, 255, 65535, -999.25, 1e20)),
+        (X[:, 1], [-2000, -1000, 255] * 2, [-2000, -1000, 255]),
+        ([0, 1] * 9, [255] * 2, [255]),
+        ([*range(1, 8)] * 9, [255] * 2, [255]),
+        (np.r_[X[:, 1], [0] * 50], [-1000] * 2, [-1000]),
+        (np.arange(200), [255] * 50, []),
+        ([1, 10, 100] * 9, [1000] * 9, []),
+        (X[:, 1], [1000, 1001, 1002] * 2, []),
+        (X[:, 1], [255], []),
         ([1, 3] * 9, [9] * 9, []),
         ([1.99, 2.99] * 9, [9.99] * 9, []),
         ([0, 1] * 9, [-1] * 9, []),
@@ -310,9 +319,12 @@ def test_poisson_is_advised_only_for_counts(values, advised, run):
     assert ("few values in n" in err, "--family poisson" in err) == (True, advised)
 
 
-def test_spaces_taken_to_group_thousands_are_told(run):
-    err = run("fit", "data.csv", "-k", "1", data="pay\n67 158\n950\n70 098\n")[2]
-    assert "taking spaces to group thousands" in err
+def test_spaces_group_thousands_in_a_lone_column_only_if_told(run):
+    data, options = "pay\n67 158\n950\n70 098\n", ["fit", "data.csv", "-k", "1"]
+    status, _, err = run(*options, data=data)
+    assert (status, "line 2: '67 158' may be one number or two" in err) == (1, True)
+    assert run(*options, "--delimiter", ";", "--out", "m.json", data=data)[0] == 0
+    assert mf.load("m.json").mean() == pytest.approx((67158 + 950 + 70098) / 3)
 
 
 def test_a_code_repeats_by_its_weight(run):

@@ -13,8 +13,8 @@ import pytest
 
 import mixfit as mf
 from mixfit.cli.columns import for_fit
-from mixfit.cli.dialect import Hints
 from mixfit.cli.reading import Sheet
+from mixfit.cli.text import Hints
 
 X = mf.datasets.faithful().x
 A, B = X.T.tolist()
@@ -67,9 +67,9 @@ READ = {
     "spaces": (lines("a b", "{} {}"), CLEAN),
     "spaces that could group": ("h m\n" + PEOPLE, {"h": HEIGHTS, "m": MASSES}),
     "spaces that could group, no header": (PEOPLE, {"column1": HEIGHTS, "column2": MASSES}),
-    "spaces that group": (lines("c", "{3:,.0f}", LARGE).replace(",", " "), {"c": LARGE}),
+    "spaces that group": (commas(lines("c", "{3:,.1f}", LARGE)).replace(".", " "), {"c": LARGE}),
     "spaces that group, under two words": (
-        lines("net pay", "{3:,.0f}", LARGE).replace(",", " "),
+        lines("net pay", "{3:,.1f}", LARGE).replace(",", " "),
         {"net pay": LARGE},
     ),
     "a title over names in a comment": ("Report\n# a,b\n\n" + BODY, CLEAN),
@@ -78,6 +78,7 @@ READ = {
         {"a": A, "c": LARGE},
     ),
     "spaces and decimal commas": (commas(lines("n a b", "x {} {}")), CLEAN),
+    "spaces and decimal commas, no header": (commas(lines("", "{} {}")), UNNAMED),
     "spaces in labels": (lines("n,b", "Room {2},{1}"), {"b": B}),
     "spaces in labels and after commas": (
         lines("", "{}, {}, Age 18 to 24, x"),
@@ -87,7 +88,13 @@ READ = {
     "spaces in dates": (lines("t,a,b", "2020-01-01 12:00,{},{}"), CLEAN),
     "spaces in one name": (lines("eruption time", "{}"), {"eruption time": A}),
     "aligned": (lines("       a     b ", "{:8.3f}{:6d} "), CLEAN),
-    "aligned with tabs and spaces": (lines("a\t\tb", "{} \t{}").replace("3 \t", "3  "), CLEAN),
+    "a comma in one name": (lines("time, min", "{}"), {"time, min": A}),
+    "commas in names and numbers": (
+        lines("a, min;b, min", "{};{}").replace(".", ","),
+        {"a, min": A, "b, min": B},
+    ),
+    "a long comment": ("# a remark\n" * 300 + "a;b\n" + commas(lines("", "{};{}")), CLEAN),
+    "numbers in labels": (lines("n,b", "{2}00 Main St,{1}"), {"b": B}),
     "aligned by pandas": (FRAME.to_string(), CLEAN),
     "a table from R": (lines('"a" "b" "n"', '"{2}" {0} {1} "x, y"'), CLEAN),
     "savetxt": (savetxt(), UNNAMED),
@@ -218,6 +225,67 @@ def test_refused_with_the_line_and_cause(name, read):
         read(content)
 
 
+SPACED = lines("", "{3:,.0f}", LARGE).replace(",", " ")
+ASKED = {
+    "spaces that may group": (
+        "c\n" + SPACED,
+        "line 2: '1 000' may be one number or two; say --delimiter ';' for one",
+        {"delimiter": ";"},
+        {"c": LARGE},
+    ),
+    "spaces that may group, under two words": (
+        "net pay\n" + SPACED,
+        "line 2: '1 000' may be one number or two; say --delimiter ';' for one",
+        {"delimiter": ";"},
+        {"net pay": LARGE},
+    ),
+    "spaces that may group, far down": (
+        "c\n" + "950\n" * 300 + "67 158\n",
+        "line 302: '67 158' may be one number or two; say --delimiter ';' for one",
+        {"delimiter": ";"},
+        {"c": [950] * 300 + [67158]},
+    ),
+    "a comma in one name, over decimal commas": (
+        "time, min\n" + commas(lines("", "{}")),
+        "line 2: '3,6' may be one number or two; say --delimiter ';' for one",
+        {"delimiter": ";"},
+        {"time, min": A},
+    ),
+    "aligned with tabs and spaces": (
+        lines("a\t\tb", "{} \t{}").replace("3 \t", "3  "),
+        "can be split in several ways; say --delimiter tab or --delimiter space",
+        {"delimiter": " "},
+        CLEAN,
+    ),
+    "commas in labels and numbers, no header": (
+        lines("", "{};Lee, Ann").replace(".", ","),
+        "can be split in several ways; say --delimiter ';' or",
+        {"delimiter": ";"},
+        {"column1": A},
+    ),
+    "a label or a decimal comma": (
+        lines("", "Room {2},{1}"),
+        "line 200: 'Room 199,78' can be split in several ways; say --delimiter ',' or",
+        {"delimiter": ","},
+        {"column2": B},
+    ),
+    "a first row unlike the rest": (
+        "5;7\n" + "12;34\n56;78\n" * 9,
+        "line 1: cannot tell whether '5;7' is the header of 2 columns",
+        {"header": False},
+        {"column1": [5, *[12, 56] * 9], "column2": [7, *[34, 78] * 9]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ASKED)
+def test_the_advised_option_gives_the_clean_file(name, read):
+    content, message, option, expected = ASKED[name]
+    with pytest.raises(ValueError, match=re.escape(message)):
+        read(content)
+    assert read(content, **option) == expected
+
+
 def test_each_way_out(read):
     grouped, pairs = REFUSED["points that may group"][0], commas(lines("", "{}"))
     assert read(grouped, decimal=",")["c"] == LARGE
@@ -288,6 +356,11 @@ def test_a_table_with_no_numbers_shows_its_delimiter(read):
 
 def test_a_name_is_found_with_the_sign_of_a_comment(read):
     assert read("# of kids,b\n" + BODY, columns="# of kids") == {"of kids": A}
+
+
+def test_a_level_of_one_column_may_hold_spaces(read):
+    levels = ["1", "2", "3 or more"] * 9
+    assert read("\n".join(["n", *levels]), family="auto") == {"n": levels}
 
 
 def test_stars_can_be_levels(read):

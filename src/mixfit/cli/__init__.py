@@ -26,7 +26,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        for module in ("typer", "pyarrow", "charset_normalizer"):
+        for module in ("typer", "pyarrow", "charset_normalizer", "clevercsv"):
             require(module, "cli")
         from .commands import app
 

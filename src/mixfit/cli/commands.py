@@ -17,8 +17,8 @@ from ..distributions.mixture import as_mixture
 from ..extras import require
 from ..kernels import Array
 from .columns import code_warning, for_fit, for_model, row_weights
-from .dialect import Hints
 from .reading import Sheet
+from .text import Hints
 from .writing import write
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, help="Fit finite mixture models.")

@@ -41,8 +41,8 @@ def are_numbers(cells: pa.Array) -> pa.Array:
     return _match(cells, _NUMBER)
 
 
-def are_spaced(cells: pa.Array) -> bool:
-    return _count(_match(cells, rf"{_SIGN}\d+ \d{{3}}")) > 0
+def first_spaced(cells: pa.Array) -> int | None:
+    return _first(_match(cells, rf"{_SIGN}\d+( \d{{3}})+"))
 
 
 def mostly_amounts(cells: pa.Array) -> bool:

@@ -1,12 +1,9 @@
 """A file as a table of named columns, whose faults are told by line."""
 
-import bz2
-import gzip
 import re
 import unicodedata
-import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping
-from io import BufferedIOBase
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -17,10 +14,9 @@ import pyarrow.parquet
 
 from ..kernels import Array
 from . import numbers
-from .dialect import Hints, Text
 from .layout import Layout
+from .text import Hints, Text
 
-_OPENERS: dict[str, Callable[..., BufferedIOBase]] = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 _BATCH = 512  # rows; more would outlive the garbage collector's youngest generation
 _SAMPLE = 10_000  # rows that show a file's decimal marks
 
@@ -34,11 +30,7 @@ class Sheet:
 
     def __init__(self, path: Path, hints: Hints, expected: Collection[str] = ()) -> None:
         self.path, self._hints = path, hints
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
-            try:
-                content = file.read()
-            except (OSError, EOFError, zlib.error) as error:
-                raise ValueError(f"{path} cannot be read: {error}") from None
+        content = _decompressed(path)
         self.is_typed, self.has_header = content.startswith(b"PAR1"), True
         self.notes: list[str] = []
         self.assumed_marks: dict[str, str] = {}
@@ -82,9 +74,15 @@ class Sheet:
             self.notes.append("found no header, so the first row is data")
         self._places, columns = _cells(text, layout)
         self._table = pa.table(columns, self.names)
-        if layout.width == 1 and not self._hints.delimiter and numbers.are_spaced(columns[0]):
-            self.notes.append("taking spaces to group thousands; --delimiter space says otherwise")
+        if layout.width == 1 and not self._hints.delimiter:
+            self._refuse_spaced(columns[0])
         self._delimiter = text.delimiter if layout.width > 1 or text.delimiter == ";" else None
+
+    def _refuse_spaced(self, cells: pa.Array) -> None:
+        """Wherever in a lone column it stands, `67 158` is not taken for 67158 unasked."""
+        if (row := numbers.first_spaced(cells)) is not None:
+            advice = "say --delimiter ';' for one or --delimiter space for two"
+            raise self.fault(row, f"{cells[row].as_py()!r} may be one number or two; {advice}")
 
     def drop_empty_rows(self) -> None:
         filled = np.zeros(len(self._places), bool)
@@ -183,6 +181,17 @@ class Sheet:
 def folded(text: str) -> str:
     """The same for spellings that differ only by letter case or Unicode form."""
     return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def _decompressed(path: Path) -> bytes:
+    content = path.read_bytes()  # Arrow cannot open a pipe
+    try:
+        with suppress(TypeError):  # no codec has this suffix
+            codec = pa.Codec.detect(path.name.lower())
+            content = pa.input_stream(pa.py_buffer(content), codec.name).read()
+    except OSError as error:
+        raise ValueError(f"{path} cannot be read: {error}") from None
+    return content
 
 
 def _distinct(names: list[str], place: str) -> list[str]:
