@@ -71,3 +71,14 @@ def assert_same_fit(ours, expected, tolerance=1e-9):
     np.testing.assert_allclose(ours.history, expected.history, rtol=tolerance)
     np.testing.assert_allclose(values(ours.model), values(expected.model), tolerance, tolerance)
     np.testing.assert_allclose(ours.n_obs, expected.n_obs, rtol=1e-12)
+
+
+class Gumbel(mf.Distribution):
+    """A user's family."""
+
+    mu = mf.Real()
+    beta = mf.Positive()
+
+    def logpdf(self, x):
+        z = (x - self.mu) / self.beta
+        return -z - np.exp(-z) - np.log(self.beta)

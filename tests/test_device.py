@@ -129,6 +129,13 @@ def test_what_is_refused_is_named(send):
         mf.fit(mf.Normal(), send(x), truncation=(-1, 20))
 
 
+def test_labels(send, rng):
+    model = mf.Mixture([mf.Normal(0, 1), mf.Normal(2, 1)])
+    x, truth = model.sample_with_labels(3000, rng)
+    labels = np.where(rng.random(3000) < 0.3, truth, -1)
+    assert_same_fit(iterate(model, send(x), 2, labels=labels), iterate(model, x, 2, labels=labels))
+
+
 def test_log_gamma(send):
     x = np.r_[np.geomspace(1e-8, 1e15, 200), np.arange(1.0, 40)]
     assert_allclose(

@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -130,3 +131,19 @@ def test_a_pipe_is_written_into(name, tmp_path):
         (tmp_path / "copy.json").write_bytes(reader.read())
     assert pipe.is_fifo()
     assert mf.load(tmp_path / "copy.json") == EVERYTHING
+
+
+@pytest.mark.filterwarnings("ignore:Trying to unpickle")  # under another scikit-learn
+def test_pickles_of_the_first_release_open():
+    saved = pickle.loads((Path(__file__).parent / "saved" / "version1.pickle").read_bytes())
+    both = mf.datasets.faithful().x
+    for name, result in saved["results"].items():
+        x = both if name in ("labelled", "product") else both[:, 0]
+        assert "log-likelihood" in result.summary()
+        if name in ("labelled", "truncated"):  # which checks the likelihood, too
+            assert mf.standard_errors(result, x)["weights[0]"] == pytest.approx(0.029, abs=0.002)
+        else:
+            assert mf.fit(result.model, x).loglik == pytest.approx(result.loglik, abs=0.01)
+    assert "K=2" in saved["selection"].summary()
+    for estimator in saved["estimators"]:
+        assert estimator.score(both) == pytest.approx(estimator.lower_bound_)

@@ -90,7 +90,7 @@ def for_model(sheet: Sheet, model: Distribution) -> pa.Table:
     known = column_levels(model)
     names = _matching(sheet, model.columns, len(known))
     columns = [
-        sheet.text(name, _spellings(levels))
+        sheet.text(name, _spellings(tuple(map(str, levels))))
         if levels and isinstance(levels[0], str)
         else sheet.numbers(name)
         for name, levels in zip(names, known, strict=True)

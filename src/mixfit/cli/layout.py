@@ -11,7 +11,7 @@ _ENOUGH = 10  # rows, to say what is usual in a column
 _YEAR = r"(1[89]|2[01])\d\d"
 
 
-class Layout:
+class Outline:
     """A table of `width` columns below line `top`. A row of `expected` names is its header."""
 
     def __init__(

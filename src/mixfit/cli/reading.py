@@ -14,7 +14,7 @@ import pyarrow.parquet
 
 from ..kernels import Array
 from . import numbers
-from .layout import Layout
+from .layout import Outline
 from .text import Hints, Text
 
 _BATCH = 512  # rows; more would outlive the garbage collector's youngest generation
@@ -55,7 +55,7 @@ class Sheet:
 
     def _read_text(self, text: Text, expected: Collection[str]) -> None:
         missing = {*numbers.MISSING, *(code.lower() for code in self._hints.na)}
-        layout = Layout(text, self._hints.header, expected, missing)
+        layout = Outline(text, self._hints.header, expected, missing)
         self.has_header = layout.header is not None
         given = layout.header.cells[: layout.width] if layout.header else [""] * layout.width
         self.names = [name or f"column{j + 1}" for j, name in enumerate(given)]
@@ -222,7 +222,7 @@ def _as_booleans(cells: pa.Array) -> pa.Array | None:
     return None
 
 
-def _cells(text: Text, layout: Layout) -> tuple[Array, list[pa.Array]]:
+def _cells(text: Text, layout: Outline) -> tuple[Array, list[pa.Array]]:
     """The line of each row, and each column as trimmed text."""
     lines: list[int] = []
     width = layout.width

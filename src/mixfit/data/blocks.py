@@ -18,7 +18,7 @@ Kept = TypeVar("Kept")
 
 _BLOCK_DOUBLES = 2**19  # stays in cache, and is enough work to hide Python's share
 _DEVICE_DOUBLES = 2**26  # enough work to hide the launches
-_MIN_BLOCK_ROWS = 1024
+MIN_BLOCK_ROWS = 1024
 _SPARE_BYTES = 160 * 2**20  # of features kept between passes
 _WORTH_TWO_THREADS = 1.5e6  # roughly counted operations, from which a pass is worth two blocks
 _SCANNED_AT_ONCE = 2**21  # rows
@@ -135,6 +135,8 @@ class Blocks:
     def map(self, function: Callable[[Block], Sum], n_copies: int, threads: int) -> Sum:
         if n_copies != self._n_copies:
             self._n_copies, self._blocks = n_copies, self._split(n_copies)
+        if len(self._blocks) == 1:
+            return function(self._blocks[0])
         return map_and_add(function, self._blocks, 1 if self.on_device else threads)
 
     def scan(self, function: Callable[[Block], Sum]) -> Sum:
@@ -151,7 +153,7 @@ class Blocks:
         def fill(block: Block) -> None:
             out[block.span] = function(block)[: block.n]
 
-        self.map(fill, n_copies, all_threads())
+        self.map(fill, n_copies, 1 if self.n < MIN_BLOCK_ROWS else all_threads())
         return out
 
     @cached
@@ -162,10 +164,10 @@ class Blocks:
     def _split(self, n_copies: int) -> list[Block]:
         """Their ends do not depend on the number of threads, so no sum does."""
         doubles, d = _DEVICE_DOUBLES if self.on_device else _BLOCK_DOUBLES, self.schema.d
-        size = max(doubles // (n_copies + d + 128 * self.on_device), _MIN_BLOCK_ROWS)
+        size = max(doubles // (n_copies + d + 128 * self.on_device), MIN_BLOCK_ROWS)
         count = -(-self.n // size)
         shareable = not self.on_device and self.n * n_copies * (d + 2) > _WORTH_TWO_THREADS
-        if count > 1 or (shareable and self.n >= _MIN_BLOCK_ROWS):
+        if count > 1 or (shareable and self.n >= MIN_BLOCK_ROWS):
             count += count % 2
         if count <= len(self._blocks) < 2 * count:  # near enough to be worth their kept features
             return self._blocks

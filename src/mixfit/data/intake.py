@@ -1,7 +1,6 @@
 """From what a user passed to validated data. Each partition of a Dask collection comes here too."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -24,6 +23,8 @@ Window = tuple[float, float] | None
 
 def as_table(x: object, columns: Names, n_columns: int | None = None, stay: bool = False) -> Table:
     """A tensor comes to main memory, unless it may `stay` on its device."""
+    if isinstance(x, Table):
+        return x
     refuse_dask(x.parts if isinstance(x, Bundle) else x, "x")
     if isinstance(x, Bundle):
         return x.table(columns)
@@ -52,7 +53,7 @@ def data_to_fit(
     partitioned = stay and is_dask(x.parts if isinstance(x, Bundle) else x)
     on_device = stay and isinstance(unwrapped(x), DeviceArray)
     if window and on_device:
-        raise TypeError("truncation does not run on a device; pass x as a NumPy array instead")
+        raise TypeError("truncation needs x in main memory or in Dask, not on a device")
     if (
         isinstance(sample_weight, Survey)
         and sample_weight.has_design
@@ -113,7 +114,14 @@ def _rows(
         weights = weights if index is None else weights[index]
     if window:
         table, window = truncated(table, window, index, first_row)
-    x, extras = as_matrix(table.values), dict(table.extras)
+    x, extras = (
+        as_matrix(table.values),
+        {n: e.astype(float, copy=False) for n, e in table.extras.items()},
+    )
+    for name in (name for name, values in extras.items() if values.shape[:1] != (n_rows,)):
+        raise ValueError(
+            f"{name} must have an entry for each of {n_rows} rows, not shape {extras[name].shape}"
+        )
     if labels is not None:
         extras[LABEL] = as_labels(labels, n_rows, first_row)
     shapes, gaps = {name: values.shape[1:] for name, values in extras.items()}, gaps_in(x, index)
@@ -123,10 +131,10 @@ def _rows(
     )
     if weights is not None:
         weighing = declared(sample_weight) or by_value(weights)
-        schema = replace(schema, weighing=weighing, weighted=True)
+        schema = schema._replace(weighing=weighing, weighted=True)
     if isinstance(sample_weight, Survey) and sample_weight.has_design:
         design = Design.of(sample_weight.cluster, sample_weight.strata, n_rows)
-        schema = replace(schema, design=design)
+        schema = schema._replace(design=design)
     return Rows(x, schema, extras, index, weights, first_row)
 
 

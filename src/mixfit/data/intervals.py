@@ -52,9 +52,6 @@ class Intervals(Bundle):
     def _is_table(self) -> bool:
         return math.prod(np.shape(self.low)[1:]) > 1
 
-    def __len__(self) -> int:
-        return len(cast(Array, self.low))
-
     def __getitem__(self, rows: int | slice | Array) -> "Intervals":
         chosen = [rows] if isinstance(rows, int | np.integer) else rows
         return Intervals(cast(Array, self.low)[chosen], cast(Array, self.high)[chosen])

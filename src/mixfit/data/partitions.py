@@ -57,8 +57,8 @@ class Partitions:
         schema: Schema = reduce(add, schemas)
         if schema.gaps:
             maxima = dask.compute(*(_task(_maxima, part) for part in parts))
-            schema = replace(schema, fillers=np.fmax.reduce(maxima))
-        self.schema = replace(schema, weighing=weighing or schema.weighing)
+            schema = schema._replace(fillers=np.fmax.reduce(maxima))
+        self.schema = schema._replace(weighing=weighing or schema.weighing)
         self.n, self.total = sum(counts), sum(totals)
         even = self.schema.weighing.even or not self.total
         self.unit = 1.0 if even else float(np.average(units, weights=totals))

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from ..kernels import Array, merge_repeats, to_host
-from ..numerics import cached, every
+from ..numerics import every
 from .arrays import is_native, refuse_infinite
 from .design import Design
 from .schema import Schema
@@ -24,7 +24,7 @@ def indexer(columns: Columns) -> slice | list[int]:
     return slice(columns.start, columns.stop) if isinstance(columns, range) else list(columns)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Rows:
     """Some rows of the caller's matrix `x`, which is never copied.
 
@@ -38,6 +38,10 @@ class Rows:
     weights: Array | None = None  # by position, and above 0
     numbers: int | Array = 0  # what the caller knows the rows of `x` as: the first, or each
 
+    def __post_init__(self) -> None:
+        self.n = len(self.x if self.index is None else self.index)
+        self.total = float(self.n if self.weights is None else self.weights.sum())
+
     @classmethod
     def of(cls, x: Array) -> Self:
         return cls(x, Schema(x.shape[1]))
@@ -48,15 +52,7 @@ class Rows:
         fields = zip(*((p.x, p.row_weights(), p.numbers) for p in pieces), strict=True)
         (x, weights, numbers), first = map(np.concatenate, fields), pieces[0]
         extras = {name: np.concatenate([p.extras[name] for p in pieces]) for name in first.extras}
-        return cls(x, replace(first.schema, design=None), extras, None, weights, numbers)
-
-    @cached
-    def n(self) -> int:
-        return len(self.x if self.index is None else self.index)
-
-    @cached
-    def total(self) -> float:
-        return float(self.n if self.weights is None else self.weights.sum())
+        return cls(x, first.schema._replace(design=None), extras, None, weights, numbers)
 
     def __sizeof__(self) -> int:
         """Which tells Dask that this is costly to move."""

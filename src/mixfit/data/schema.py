@@ -1,7 +1,7 @@
 """Facts about all the rows. Those of partitions add up to those of the whole."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..kernels import Array
 from .design import Design
@@ -9,12 +9,11 @@ from .tables import Level, Names, in_order
 from .weights import FREQUENCIES, Weighing
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(NamedTuple):
     d: int  # columns
     names: Names = None
-    levels: Mapping[int, Sequence[Level]] = field(default_factory=dict)  # of text or categories
-    extras: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # the shape of one row's
+    levels: Mapping[int, Sequence[Level]] = {}  # of text or categories
+    extras: Mapping[str, tuple[int, ...]] = {}  # the shape of one row's
     gaps: frozenset[int] = frozenset()  # the columns that have missing cells
     fillers: Array | None = None  # if there are any: an observed value of each column, or NaN
     censored: frozenset[int] = frozenset()  # the columns that are known only within intervals
@@ -32,11 +31,10 @@ class Schema:
         """How messages refer to a column."""
         return repr(self.names[column]) if self.names else str(column)
 
-    def __add__(self, other: "Schema") -> "Schema":
+    def __add__(self, other: "Schema") -> "Schema":  # type: ignore[override]
         columns = {*self.levels, *other.levels}
         pairs = {j: (self.levels.get(j, ()), other.levels.get(j, ())) for j in columns}
-        return replace(
-            self,
+        return self._replace(
             levels={j: in_order({*a, *b}, a, b) for j, (a, b) in pairs.items()},
             gaps=self.gaps | other.gaps,
             censored=self.censored | other.censored,

@@ -24,13 +24,16 @@ class Table(NamedTuple):
     values: Array
     names: Names = None
     levels: Mapping[int, Sequence[Level]] = {}  # of each column that is text or categorical
-    extras: Mapping[str, Array] = {}  # doubles, with an entry for each row
+    extras: Mapping[str, Array] = {}  # numbers, with an entry for each row
     censored: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
     """A kind of data that is several arrays. Each field has an entry for every row."""
+
+    def __len__(self) -> int:
+        return len(getattr(self, fields(self)[0].name))
 
     @property
     def parts(self) -> dict[str, object]:
@@ -99,8 +102,6 @@ def plainly_named(x: Frame) -> Frame:
 
 def read_table(x: Any, wanted: Names, n_columns: int | None = None) -> Table:
     """Numbers from anything that users pass. A frame gives the `wanted` columns, in that order."""
-    if isinstance(x, Table):
-        return x
     if (frame := as_frame(x)) is None:
         return _from_array(x, n_columns)
     names = _names_of(frame)

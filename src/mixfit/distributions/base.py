@@ -14,9 +14,8 @@ from ..data import Columns, Data, Schema, as_numbers, as_table
 from ..data.rowwise import for_each_row, table_data
 from ..data.tables import FIRST_CODE, Level, Names, code_of, decoded
 from ..data.writing import written_like
-from ..drivers.driver import AnyDriver, Binding
+from ..drivers import AnyDriver, Binding, Parameters
 from ..drivers.numerical import Continuous, Tabulated
-from ..drivers.parameters import Parameters
 from ..kernels import Array
 from ..model.layout import Layout
 from ..model.slot import Place

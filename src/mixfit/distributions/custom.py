@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..drivers import Parameters
 from ..drivers.foreign import call_by_row
-from ..drivers.parameters import Parameters
 from ..kernels import Array
 from ..model.value import Value
 

@@ -7,10 +7,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..data import Columns, Data
+from ..drivers import AnyDriver, Binding, Parameters
 from ..drivers.domains import Whole
-from ..drivers.driver import AnyDriver, Binding
 from ..drivers.exponential import ExponentialDriver, ExponentialFormulas
-from ..drivers.parameters import Parameters
 from ..kernels import Array
 from ..numerics import cached
 from .base import Distribution

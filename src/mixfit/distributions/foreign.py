@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..drivers.driver import AnyDriver
+from ..drivers import AnyDriver
 from ..drivers.foreign import Opaque, RowsDriver, SummaryDriver, ask
 from ..kernels import Array
 from .base import Model, Numbers

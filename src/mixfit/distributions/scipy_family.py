@@ -10,10 +10,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..arguments import as_names
+from ..drivers import AnyDriver, Binding, Parameters
 from ..drivers.domains import Attribute, Between, Positive, Real
-from ..drivers.driver import AnyDriver, Binding
 from ..drivers.numerical import Continuous, Tabulated
-from ..drivers.parameters import Parameters
 from ..kernels import Array
 from .base import Model, Numbers
 from .family import Family, scipy_stats

@@ -5,10 +5,9 @@ import numpy as np
 from ..kernels import Array
 from ..numerics import every
 from .covariance import CovarianceModel
-from .driver import Binding
 from .parameters import Constraints, Parameters, by_copy, where
-from .scales import Diagonal, Full, Scale, scale_of
-from .step import AnyStep
+from .scales import Deviations, Diagonal, Full, Scale, scale_of
+from .step import AnyStep, Binding
 
 
 class Sigmas:
@@ -27,7 +26,7 @@ class Sigmas:
         self.constraints = binding.constraints._replace(shared={**tied, **shared})
 
     def scale(self, p: Parameters) -> Scale:
-        return Diagonal(p.sigma**2, p.sigma)
+        return Deviations(p.sigma)
 
     def estimate(self, p: Parameters, scatter: Array, totals: Array, step: AnyStep) -> Parameters:
         """`p`, with the spread that suits this scatter about its centres."""

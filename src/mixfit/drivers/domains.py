@@ -70,7 +70,7 @@ class Domain(Attribute):
         @overload
         def __get__(
             self, instance: tuple[object, ...] | None, owner: type | None = None
-        ) -> Self: ...  # type: ignore[overload-overlap]
+        ) -> Self: ...
         @overload
         def __get__(self: Vectors, instance: object, owner: type | None = None) -> Array: ...  # type: ignore[misc]
         @overload

@@ -1,37 +1,18 @@
 """All that fitting asks of a family."""
 
-from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from ..data import Block, Columns, Schema
+from ..data import Block
 from ..kernels import Array
-from .domains import Domain
-from .parameters import Constraints, Parameters
+from .parameters import Parameters
 from .scales import Scale
 from .statistics import Statistics
-from .step import Batch, Step
-from .support import Support
+from .step import Batch, Binding, Step
 
 F = TypeVar("F")  # a driver's features
 S = TypeVar("S", bound=Statistics)  # and its statistics
-
-
-class Binding(NamedTuple):
-    """A family's place in one fit."""
-
-    name: str
-    domains: Mapping[str, Domain]
-    support: Support
-    columns: Columns
-    dimension: int  # how many of its coordinates are continuous; 0 for a mass
-    constraints: Constraints
-    schema: Schema
-
-    @property
-    def has_gaps(self) -> bool:
-        return bool(self.schema.gaps) and not self.schema.gaps.isdisjoint(self.columns)
 
 
 class Traits(NamedTuple):

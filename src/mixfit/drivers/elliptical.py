@@ -8,12 +8,12 @@ from .. import kernels
 from ..data import Block
 from ..kernels import Array
 from .dispersions import Dispersion, Matrices
-from .driver import Binding, Driver, S, Traits
+from .driver import Driver, S, Traits
 from .gaps import Gaps
 from .parameters import Parameters, by_copy
-from .scales import Diagonal, Scale
+from .scales import Deviations, Diagonal, Scale, scale_of
 from .statistics import Moments
-from .step import Batch, Step
+from .step import Batch, Binding, Step
 
 Cells = Array | Gaps
 
@@ -81,9 +81,9 @@ class EllipticalDriver(Driver[Cells, S]):
     def _common_mean(self, p: Parameters, means: Array, mass: Array, step: Step[Cells]) -> Array:
         """Copies that share their centre average it, by their present precisions."""
         scale, anchor = self.scale(p), step.mean("mu", mass * means, mass)
-        form, precisions = type(scale), by_copy(mass, scale.matrices) * scale.precisions()
-        pull = step.pool("mu", form(precisions).times(means - anchor))
-        return anchor + form(step.pool("mu", precisions)).solve(pull)
+        precisions = by_copy(mass, scale.matrices) * scale.precisions()
+        pull = step.pool("mu", scale_of(precisions).times(means - anchor))
+        return anchor + scale_of(step.pool("mu", precisions)).solve(pull)
 
 
 class NormalDriver(EllipticalDriver[Moments]):
@@ -91,7 +91,7 @@ class NormalDriver(EllipticalDriver[Moments]):
         scale = self.scale(p)
         if isinstance(features, Gaps):
             distances, additions = features.distances(p.mu, scale)
-            np.subtract(additions + scale.log_peak[:, None], distances / 2, out=out)
+            np.subtract(additions + scale.whitening.log_peak[:, None], distances / 2, out=out)
         else:
             scale.log_normal(features, p.mu, out)
 
@@ -117,15 +117,15 @@ class StudentDriver(EllipticalDriver[StudentSums]):
     traits = Traits(cost=4.0, portable=True, accelerates=True, heavy_tailed=True)
 
     def log_density(self, p: Parameters, features: Cells, out: Array) -> Array:
-        scale, tails = self.scale(p), p.derived(_tails)
+        scale, tails = self.scale(p), 1 / p.df[:, 0]
         if not isinstance(features, Gaps):
             distances = scale.distances(features, p.mu)
-            kernels.t_log_density(distances, tails, len(features), scale.log_peak, out)
+            kernels.t_log_density(distances, tails, len(features), scale.whitening.log_peak, out)
             return distances
         distances, additions = features.distances(p.mu, scale)
         own = kernels.empty(*out.shape)
         for d, rows in features.groups:
-            kernels.t_log_density(distances, tails, d, scale.log_peak, own)
+            kernels.t_log_density(distances, tails, d, scale.whitening.log_peak, own)
             np.add(own, additions, out=out, where=rows)
         return distances
 
@@ -156,7 +156,7 @@ class StudentDriver(EllipticalDriver[StudentSums]):
             mass, first, second, _ = Moments.by_column(x, centre, pull)
             centre, before = np.nan_to_num(centre + first / mass), spread
             spread = np.fmax(np.sqrt(second / mass), step.floor)
-            distances = Diagonal(spread**2, spread).distances(x, centre)
+            distances = Deviations(spread).distances(x, centre)
             pull = _t_weights(distances, tails, len(x), weights)[0]
             if not (spread < 0.7 * before).any():
                 break
@@ -169,17 +169,13 @@ class StudentDriver(EllipticalDriver[StudentSums]):
 
     def _weighed(self, p: Parameters, batch: Batch[Cells]) -> tuple[Array, Array]:
         """The weights times u, and the sums for the df."""
-        x, weights, distances, tails = *batch[:2], cast(Array, batch.memo), p.derived(_tails)
+        x, weights, distances, tails = *batch[:2], cast(Array, batch.memo), 1 / p.df[:, 0]
         if not isinstance(x, Gaps):
             return _t_weights(distances, tails, len(x), weights)
         each = [_t_weights(distances, tails, d, weights * rows) for d, rows in x.groups]
         return np.sum([pull for pull, _ in each], axis=0), np.sum(
             [sums for _, sums in each], axis=0
         )
-
-
-def _tails(p: Parameters) -> Array:
-    return 1 / p.df[:, 0]
 
 
 def _t_weights(distances: Array, tails: Array, d: int, weights: Array) -> tuple[Array, Array]:

@@ -7,11 +7,11 @@ import numpy as np
 from .. import kernels
 from ..data import Block
 from ..kernels import Array
-from .driver import Binding, Driver, Traits
+from .driver import Driver, Traits
 from .newton import maximize
 from .parameters import Parameters
 from .statistics import Sums
-from .step import AnyStep, Batch, Step
+from .step import AnyStep, Batch, Binding, Step
 
 
 class ExponentialFormulas:

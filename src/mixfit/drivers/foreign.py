@@ -13,9 +13,9 @@ from ..data.threads import one_at_a_time
 from ..errors import FitError
 from ..kernels import Array
 from .domains import Domain
-from .driver import Binding, Driver, Traits
+from .driver import Driver, Traits
 from .parameters import Constraints, Parameters
-from .step import Batch, Step
+from .step import Batch, Binding, Step
 
 Component = Any  # a user's object, of which nothing is known until it is asked
 Own = TypeVar("Own")

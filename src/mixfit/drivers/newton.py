@@ -59,7 +59,7 @@ def maximize(
     `reach` is the data's spread, which bounds the natural step of a parameter that declares none.
     With `ends`, the ends of the support move too.
     """
-    names = [n for n, d in step.domains.items() if d.smooth or (ends and d.bounds_support)]
+    names = [n for n, d in step.binding.domains.items() if d.smooth or (ends and d.bounds_support)]
     if not names:
         return p
     problem = _Differenced(
@@ -85,7 +85,7 @@ class _Problem:
 
     def __init__(self, p: Parameters, names: list[str], step: AnyStep, totals: Array) -> None:
         self.p, self.totals, self.shape = p, totals, p[names[0]].shape
-        self.domains = {name: step.domains[name] for name in names}
+        self.domains = {name: step.binding.domains[name] for name in names}
         self.counts = [step.constraints.shared.get(name, 1) for name in names]
         self.held = [
             np.broadcast_to(False if h is None else h, self.shape) for h in map(step.held, names)

@@ -10,11 +10,11 @@ import numpy as np
 from .. import kernels
 from ..data import Block
 from ..kernels import Array
-from .driver import Binding, Driver, F, S, Traits
+from .driver import Driver, F, S, Traits
 from .newton import NEWTON_NANOSECONDS, Objective, maximize
 from .parameters import Parameters
 from .statistics import Moments, Tally, levels_and_codes
-from .step import Batch, Step
+from .step import Batch, Binding, Step
 
 # With parameters of shape `(..., 1)`, which are broadcast against the rows.
 LogDensity = Callable[[Parameters, Array], Array]

@@ -1,6 +1,7 @@
 """The parameters of M copies of a family, and the constraints that tie those copies."""
 
 from collections.abc import Callable, Mapping
+from operator import itemgetter
 from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -17,11 +18,12 @@ class Parameters(dict[str, Array]):
     product, and `(M, ...)` for a multivariate one.
     """
 
-    _derived: dict[object, object] | None = None
+    _derived: tuple[object, object] | None = None
 
     def __getattr__(self, name: str) -> Array:
         if name not in self:
             raise AttributeError(name)
+        setattr(Parameters, name, property(itemgetter(name)))  # which is quicker the next time
         return self[name]
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -39,11 +41,10 @@ class Parameters(dict[str, Array]):
         return Parameters({n: function(a, *[p[n] for p in others]) for n, a in self.items()})
 
     def derived(self, compute: Callable[["Parameters"], Derived]) -> Derived:
-        """`compute(self)`, once for all the blocks of a pass."""
-        known = self._derived = self._derived or {}
-        if compute not in known:
-            known[compute] = compute(self)
-        return cast(Derived, known[compute])
+        """`compute(self)`, which is kept for the other blocks of a pass."""
+        if (last := self._derived) is None or last[0] != compute:
+            last = self._derived = compute, compute(self)
+        return cast(Derived, last[1])
 
 
 class Constraints(NamedTuple):

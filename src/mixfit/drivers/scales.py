@@ -8,15 +8,15 @@ import numpy as np
 
 from .. import kernels
 from ..kernels import Array
+from ..kernels.distances import LOG_PEAK
 from ..numerics import cached
 from .statistics import Moments
-
-_LOG_PEAK = -math.log(math.tau) / 2  # of a standard normal
 
 
 class Whitening(NamedTuple):
     whiteners: Array
     half_log_det: Array
+    log_peak: Array  # the normal log-density at the centre
     residuals: Array  # each column's spread given the others
 
 
@@ -31,11 +31,6 @@ class _Matrices:
         raise NotImplementedError
 
     @cached
-    def log_peak(self) -> Array:
-        """The normal log-density at the centre."""
-        return np.asarray(self.matrices.shape[1] * _LOG_PEAK - self.whitening.half_log_det)
-
-    @cached
     def spreads(self) -> Array:
         return np.sqrt(self.diagonal())
 
@@ -46,7 +41,8 @@ class _Matrices:
         return out
 
     def log_normal(self, x: Array, centres: Array, out: Array) -> None:
-        self.kernel(x, centres, self.whitening.whiteners, self.log_peak, -0.5, out)
+        whiteners, _, log_peak, _ = self.whitening
+        self.kernel(x, centres, whiteners, log_peak, -0.5, out)
 
     def diagonal(self) -> Array:
         raise NotImplementedError
@@ -58,14 +54,9 @@ class Diagonal(_Matrices):
     kernel = staticmethod(kernels.diagonal_distances)
     moments = staticmethod(Moments.by_column)
 
-    def __init__(self, matrices: Array, spreads: Array | None = None) -> None:
-        self.matrices = matrices
-        if spreads is not None:  # whose squares may overflow
-            self.spreads = spreads
-
     @classmethod
     def of(cls, scale: "Scale") -> "Diagonal":
-        return cls(scale.diagonal())
+        return Diagonal(scale.diagonal())
 
     @cached
     def whitening(self) -> Whitening:
@@ -106,19 +97,19 @@ class Diagonal(_Matrices):
         """Standard normal `(n, d)` rows, given the first matrix for their covariance."""
         return np.asarray(noise * self.spreads[0])
 
-    def marginal(self, columns: list[int]) -> Self:
-        return type(self)(self.matrices[:, columns])
+    def marginal(self, columns: list[int]) -> "Diagonal":
+        return Diagonal(self.matrices[:, columns])
 
     def conditional(self, known: list[int], rest: list[int], offset: Array) -> tuple[Array, ...]:
         """For the first matrix, and the known columns' offset from their centre: that offset
         whitened, the shift of the rest's centre, and their matrix."""
         return offset / self.spreads[0, known], np.zeros(len(rest)), self.matrices[0, rest]
 
-    def widened(self, floor: Array) -> tuple[Self, Array]:
+    def widened(self, floor: Array) -> tuple["Diagonal", Array]:
         """The likeliest matrices that are nowhere narrower than a spread of `floor` in a column,
         and each column's part in the directions that had to be widened."""
         variances = np.nan_to_num(self.matrices)
-        return type(self)(np.maximum(variances, floor**2)), variances <= floor**2
+        return Diagonal(np.maximum(variances, floor**2)), variances <= floor**2
 
     def encode(self) -> Array:
         return np.log(self.matrices) / 2
@@ -129,6 +120,17 @@ class Diagonal(_Matrices):
 
     def natural_step(self) -> Array:
         return np.array(math.sqrt(0.5))
+
+
+class Deviations(Diagonal):
+    """Held as standard deviations, whose squares may overflow."""
+
+    def __init__(self, spreads: Array) -> None:
+        self.spreads = spreads
+
+    @cached
+    def matrices(self) -> Array:
+        return self.spreads**2
 
 
 class Full(_Matrices):
@@ -148,7 +150,8 @@ class Full(_Matrices):
 
     @cached
     def whitening(self) -> Whitening:
-        return Whitening(*kernels.whiten(np.ascontiguousarray(self.matrices))[:3])
+        whiteners, halves, residuals, _ = kernels.whiten(np.ascontiguousarray(self.matrices))
+        return Whitening(whiteners, halves, whiteners.shape[1] * LOG_PEAK - halves, residuals)
 
     @cached
     def root(self) -> Array:

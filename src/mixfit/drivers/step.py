@@ -6,16 +6,33 @@ from typing import Generic, NamedTuple, Protocol, TypeVar, cast
 
 import numpy as np
 
-from ..data import Columns, Data
+from ..data import Columns, Data, Schema
 from ..data.resolution import Resolution
 from ..data.summaries import Sum
 from ..kernels import Array, row_sums
 from ..numerics import every
 from .domains import Domain
 from .parameters import Constraints, Parameters, pool, where
+from .support import Support
 
 Features = TypeVar("Features", covariant=True)
 Inner = TypeVar("Inner")
+
+
+class Binding(NamedTuple):
+    """A family's place in one fit."""
+
+    name: str
+    domains: Mapping[str, Domain]
+    support: Support
+    columns: Columns
+    dimension: int  # how many of its coordinates are continuous; 0 for a mass
+    constraints: Constraints
+    schema: Schema
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.schema.gaps) and not self.schema.gaps.isdisjoint(self.columns)
 
 
 class Batch(NamedTuple, Generic[Features]):
@@ -48,11 +65,9 @@ class Step(Generic[Features]):
 
     current: Parameters
     totals: Array  # (M, 1): each copy's weight
-    domains: Mapping[str, Domain]
-    constraints: Constraints
+    binding: Binding
     rows_needed: int
     data: Data
-    columns: Columns
     rules: Rules
     revisit: Revisit[Features]
     penalty: Callable[[Parameters], Array] | None = None  # that a numerical M-step must add
@@ -60,6 +75,7 @@ class Step(Generic[Features]):
     _collapses: list[Array] = field(default_factory=list)  # shared with the steps made from it
 
     def __post_init__(self) -> None:
+        self.constraints, self.columns = self.binding.constraints, self.binding.columns
         least = max(self.rows_needed - 0.5, 0) * self.data.unit if self.rules.hold_small else 0.0
         self._idle = None if every(enough := self.totals > least) else ~enough
 

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from ..data import Block, Data
+from ..data.blocks import MIN_BLOCK_ROWS
 from ..data.summaries import Lowest, Sum
 from ..data.threads import Crew
+from ..drivers import Batch
 from ..drivers.statistics import Statistics, Sums
-from ..drivers.step import Batch, Rules
+from ..drivers.step import Rules
 from ..kernels import Array, lowest, row_sums, weighted_sums
 from ..model.slot import Slot
 from ..model.stack import Batches, Stack
@@ -20,6 +22,7 @@ from ..numerics import cached
 from . import truncation
 
 _TEXTBOOK = Rules()
+_zeros = lru_cache(np.zeros)
 _KEPT_WEIGHTS = 2**23  # up to this many, further passes reuse the first one's row weights
 
 
@@ -50,7 +53,10 @@ class Engine:
     def map(self, function: Callable[[Block], Sum], stack: Stack, kind: object = None) -> Sum:
         """Passes of one `kind` take about as long as each other."""
         self.n_passes += 1
-        work = partial(self.data.map, function, stack.layout.n_members * stack.n_starts)
+        n_copies = stack.layout.n_members * stack.n_starts
+        if self.data.n < MIN_BLOCK_ROWS:  # which leaves nothing for a second thread
+            return self.data.map(function, n_copies, 1)
+        work = partial(self.data.map, function, n_copies)
         return self._crews[kind, stack.n_starts].run(work)
 
     def weights(self, block: Block) -> Array:
@@ -83,11 +89,11 @@ class Pass:
         self, engine: Engine, stack: Stack, assignment: Assignment | None = None, last: bool = False
     ) -> None:
         """No update is to follow the `last` pass, so it takes statistics only if asked later."""
-        self.engine, self.stack, self._assignment = engine, stack, assignment
+        self.engine, self.stack, self._assignment = engine, stack, assignment or (None, True)
         size = engine.data.n * stack.layout.n_members * stack.n_starts
         self._keep = stack.layout.revisits and engine.data.in_memory and size <= _KEPT_WEIGHTS
         self._kept: dict[Block, Batches] = {}
-        self._updates: dict[Rules, Update] = {}
+        self._updated: tuple[Rules, Update] | None = None
         if last:
             loglik, self.log_certainty = engine.map(self._likelihood, stack)
         else:
@@ -105,10 +111,9 @@ class Pass:
         return self.stack.expect(block, self.engine.weights(block))[:2]
 
     def _expect(self, block: Block) -> tuple[Array, Array, Batches]:
-        (layout, parameters, _), assignment = self.stack, self._assignment
-        split = None if assignment is None else assignment.split
+        (layout, parameters, _), (split, trusted) = self.stack, self._assignment
         loglik, certainty, batches = self.stack.expect(block, self.engine.weights(block), split)
-        if assignment and not assignment.trusted:
+        if not trusted:
             batches = {
                 i: layout.slots[i].possible(parameters[i], own) for i, own in batches.items()
             }
@@ -128,21 +133,23 @@ class Pass:
     # The M-step
 
     def update(self, rules: Rules | None = None) -> Update:
-        if (rules := rules or self.engine.rules) not in self._updates:
-            self._updates[rules] = self._update(rules)
-        return self._updates[rules]
-
-    def _update(self, rules: Rules) -> Update:
-        (layout, parameters, n_starts), data = self.stack, self.engine.data
-        better, narrow, collapsed = [], [], np.zeros(n_starts)
-        for slot, p, sums in zip(layout.slots, parameters, self.statistics, strict=True):
-            penalty = truncation.penalty(self.stack, slot, sums.totals, data.total)
+        stack, data, rules = self.stack, self.engine.data, rules or self.engine.rules
+        if self._updated and self._updated[0] == rules:
+            return self._updated[1]
+        better, narrow, collapsed = [], [], _zeros(stack.n_starts)
+        for slot in stack.layout.slots:
+            p, sums = stack.parameters[slot.index], self.statistics[slot.index]
+            penalty = data.schema.window and truncation.penalty(
+                stack, slot, sums.totals, data.total
+            )
             step = slot.step(p, sums.totals, data, rules, partial(self._revisit, slot), penalty)
             better.append(slot.driver.update(p, sums, step))
             narrow.append(held := step.collapsed)
             if held is not None:
-                collapsed += self.stack.by_start(held).round()
-        return Update(truncation.to_population(Stack(layout, better, n_starts)), narrow, collapsed)
+                collapsed = collapsed + stack.by_start(held).round()
+        stack = truncation.to_population(Stack(stack.layout, better, stack.n_starts))
+        self._updated = rules, Update(stack, narrow, collapsed)
+        return self._updated[1]
 
     def _revisit(self, slot: Slot, function: Callable[[Batch[object]], Sum]) -> Sum:
         return self.engine.map(lambda b: function(self.batch(b, slot)), self.stack, slot.index)
@@ -156,7 +163,7 @@ class Pass:
     @property
     def in_proportion(self) -> "Pass":
         """With rows split by their responsibilities."""
-        return self if self._assignment is None else Pass(self.engine, self.stack)
+        return self if self._assignment[0] is None else Pass(self.engine, self.stack)
 
     def counts(self, node: MixtureNode) -> Array:
         """The `(M, K)` weight of each of a mixture's components."""

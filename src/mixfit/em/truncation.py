@@ -14,8 +14,8 @@ from typing import cast
 import numpy as np
 
 from ..data.intervals import window_block
+from ..drivers import Parameters
 from ..drivers.censored import Censored, Ends
-from ..drivers.parameters import Parameters
 from ..kernels import Array
 from ..model.slot import Slot
 from ..model.stack import Stack

@@ -18,10 +18,10 @@ class Progress:
     """A bar that appears only in a terminal or notebook, and only once the work runs long."""
 
     def __init__(
-        self, enabled: bool, description: str, unit: str, total: int | None = None
+        self, enabled: bool, description: str, noun: str, total: int | None = None
     ) -> None:
         self._enabled, self._began, self._count = enabled, time.monotonic(), 0
-        self._options = {"desc": description, "unit": unit, "total": total, "leave": False}
+        self._options = {"desc": description, "unit": noun, "total": total, "leave": False}
         self._bar: Any = None
 
     def tick(self, status: Callable[[], str]) -> None:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..drivers import Parameters
 from ..drivers.domains import Covariance, DegreesOfFreedom, Domain, NonNegative, Simplex
-from ..drivers.parameters import Parameters, where
+from ..drivers.parameters import where
 from ..drivers.scales import Full
 from ..em.engine import Pass
 from ..kernels import Array

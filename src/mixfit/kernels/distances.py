@@ -7,6 +7,7 @@ from .lanes import LANES, load, registers, splat, store
 
 # A column of whose variance the others leave less than this share is, to rounding, their sum.
 _COLLINEAR = 1e-13
+LOG_PEAK = -np.log(2 * np.pi) / 2  # of a standard normal
 _BAND = 6 if LANES > 8 else 4  # rows of a whitener whose sums stay in registers
 
 
@@ -47,14 +48,16 @@ def whiten(covariances: Array) -> tuple[Array, Array, Array, Array]:
 
 
 @kernel
-def whiten_diagonal(spreads: Array) -> tuple[Array, Array]:
-    """The first two results of `whiten`, from `(M, d)` standard deviations."""
+def whiten_diagonal(spreads: Array) -> tuple[Array, Array, Array]:
+    """From `(M, d)` standard deviations: the first two results of `whiten`, and the log peaks."""
     inverses, half_log_dets = np.empty(spreads.shape), np.zeros(len(spreads))
+    log_peaks = np.empty(len(spreads))
     for m in range(len(spreads)):
         for j in range(spreads.shape[1]):
             inverses[m, j] = 1.0 / spreads[m, j]
             half_log_dets[m] += np.log(spreads[m, j])
-    return inverses, half_log_dets
+        log_peaks[m] = spreads.shape[1] * LOG_PEAK - half_log_dets[m]
+    return inverses, half_log_dets, log_peaks
 
 
 @kernel

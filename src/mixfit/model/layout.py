@@ -56,6 +56,10 @@ class Layout:
         """The slots whose members stand in a mixture."""
         return [slot for slot in self.slots if slot.columns and slot.constraints.mixed]
 
+    @cached
+    def penalized(self) -> list[Slot]:
+        return [slot for slot in self.slots if slot.driver.penalty(slot.given) is not None]
+
     @property
     def n_components(self) -> int:
         """Of its largest mixture."""

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data import Block, Columns, Data, Schema
+from ..drivers import AnyDriver, AnyStep, Batch, Binding, Parameters, Step
 from ..drivers.censored import Censored
-from ..drivers.driver import AnyDriver, Binding
-from ..drivers.parameters import Constraints, Parameters
-from ..drivers.step import AnyStep, Batch, Revisit, Rules, Step
+from ..drivers.parameters import Constraints
+from ..drivers.step import Revisit, Rules
 from ..drivers.wrappers import Masked
 from ..kernels import Array
 from ..numerics import cached
@@ -99,8 +99,7 @@ class Slot:
         revisit: Revisit[object],
         penalty: Callable[[Parameters], Array] | None = None,
     ) -> AnyStep:
-        own = self.domains, self.constraints, self.rows_needed
-        return Step(p, totals, *own, data, self.columns, rules, revisit, penalty)
+        return Step(p, totals, self.driver.binding, self.rows_needed, data, rules, revisit, penalty)
 
     def unstack(self, p: Parameters, member: int, copy: int) -> list[Value]:
         """The distributions of one copy, a column each."""
@@ -111,8 +110,13 @@ class Slot:
                 columns.append([values] if self.family._multivariate else list(values))
             else:
                 columns.append(p[name][copy].tolist())
-        cells = zip(self.members[member], *columns, strict=True)
-        return [cell._replace(**dict(zip(self.domains, own, strict=True))) for cell, *own in cells]
+        changes: list[dict[str, object]] = [{} for _ in self.members[member]]
+        for name, column in zip(self.domains, columns, strict=True):
+            for own, value in zip(changes, column, strict=True):
+                own[name] = value
+        return [
+            cell._replace(**own) for cell, own in zip(self.members[member], changes, strict=True)
+        ]
 
     # What there is to estimate
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import kernels
 from ..data import Block
-from ..drivers.parameters import Parameters, where
-from ..drivers.step import Batch
+from ..drivers import Batch, Parameters
+from ..drivers.parameters import where
 from ..kernels import Array
 from .layout import Layout
 from .slot import Slot
@@ -66,9 +66,10 @@ class Stack(NamedTuple):
 
     def penalized(self, loglik: Array) -> Array:
         """Each start's objective: its log-likelihood, plus each driver's penalty."""
-        for slot, p in zip(self.layout.slots, self.parameters, strict=True):
-            if (penalty := slot.driver.penalty(p)) is not None:
-                loglik = loglik + self.by_start(penalty)
+        for slot in self.layout.penalized:
+            loglik = loglik + self.by_start(
+                np.asarray(slot.driver.penalty(self.parameters[slot.index]))
+            )
         return loglik
 
     def by_start(self, values: Array) -> Array:

@@ -8,9 +8,8 @@ import numpy as np
 from .. import kernels
 from ..data import Block, Columns
 from ..data.labels import ruled_out
+from ..drivers import Batch, Parameters
 from ..drivers.gates import Gate
-from ..drivers.parameters import Parameters
-from ..drivers.step import Batch
 from ..kernels import Array
 from .slot import Slot
 from .value import Value

@@ -5,9 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..drivers import AnyDriver, Binding, Parameters
 from ..drivers.domains import Attribute, Domain
-from ..drivers.driver import AnyDriver, Binding
-from ..drivers.parameters import Parameters
 from ..drivers.support import Support
 from ..kernels import Array
 
@@ -38,8 +37,11 @@ class Value:
 
     def _replace(self, **changes: object) -> Self:
         """A copy with other values, which are not checked."""
-        new = object.__new__(type(self))
-        new.__dict__.update(self.__getstate__(), **changes)
+        new, own = object.__new__(type(self)), self.__dict__
+        for name in self._fields if self._names is None else (*self._fields, "_names"):
+            if name not in changes:
+                changes[name] = own[name]
+        object.__setattr__(new, "__dict__", changes)
         return new
 
     def __setattr__(self, name: str, value: object) -> None:

@@ -45,4 +45,4 @@ def sample(data: Data, size: int, seed: int, certain: Array) -> Data:
     own, (least, most) = rows.row_weights(), data.schema.weighing
     weights = np.where(np.isin(positions, certain), own, np.maximum(own, stands_for))
     weighing = Weighing(least if len(certain) else max(least, stands_for), max(most, stands_for))
-    return Data.of(replace(rows, schema=replace(rows.schema, weighing=weighing), weights=weights))
+    return Data.of(replace(rows, schema=rows.schema._replace(weighing=weighing), weights=weights))

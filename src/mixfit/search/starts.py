@@ -9,8 +9,7 @@ from .. import kernels
 from ..data import Block
 from ..data.labels import ruled_out
 from ..data.threads import map_and_add
-from ..drivers.parameters import Parameters
-from ..drivers.step import Batch
+from ..drivers import Batch, Parameters
 from ..kernels import Array
 from ..model.slot import Slot
 from ..model.stack import Stack
@@ -129,5 +128,6 @@ def _estimate(arena: Arena, slot: Slot, blank: Parameters, batch: Batch[object])
     rules = arena.rules._replace(accelerated=True, least_rows=0.5)
     step = slot.step(p, kernels.row_sums(batch.weights), arena.data, rules, lambda f: f(batch))
     if arena.keep_given:
-        step = replace(step, constraints=slot.constraints._replace(fixed=slot.given_masks))
+        held = slot.constraints._replace(fixed=slot.given_masks)
+        step = replace(step, binding=step.binding._replace(constraints=held))
     return slot.driver.start(p, batch, step)

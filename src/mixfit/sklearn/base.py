@@ -27,7 +27,7 @@ from ..frames import with_names
 from ..kernels import Array
 from ..numerics import numerics
 from .attributes import Names, Reading, Snapshot, checked_weights
-from .runs import Problem, Run
+from .runs import Fit, Problem
 
 
 class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -125,7 +125,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     # What each kind of estimator supplies
 
-    def _solve(self, problem: Problem) -> Run:
+    def _solve(self, problem: Problem) -> Fit:
         raise NotImplementedError
 
     def _write_attributes(self, model: mf.Mixture) -> None:
@@ -146,7 +146,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _n_parameters(self) -> int:
         return self.model_.n_parameters
 
-    def _store(self, run: Run) -> None:
+    def _store(self, run: Fit) -> None:
         self.model_ = self._named(run.model)
         self.converged_, self.n_iter_ = run.converged, len(run.lower_bounds)
         self.lower_bound_, self.lower_bounds_ = run.lower_bound, run.lower_bounds
@@ -262,7 +262,7 @@ class MixtureEstimator(Estimator):
     threads: int | None = None
     random_state: Any = None
 
-    def _solve(self, problem: Problem) -> Run:
+    def _solve(self, problem: Problem) -> Fit:
         self.result_ = problem.fit(
             self.model,
             method=self.method,

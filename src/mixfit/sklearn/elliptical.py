@@ -20,8 +20,8 @@ from ..em.stopping import ATOL, MAXITER
 from ..kernels import Array
 from .attributes import Names, checked_array
 from .base import Estimator
-from .runs import Problem, Report, RidgedEM, Run, Textbook
-from .shapes import Shape
+from .runs import Fit, Problem, Report, RidgedEM, Textbook
+from .shapes import Packing
 from .starts import named_starts
 
 _OPTIONAL_NUMBERS = {
@@ -64,7 +64,7 @@ class EllipticalMixture(Estimator):
         """`like` is a component that lends its other parameters."""
         raise NotImplementedError
 
-    def _matrix(self, component: Any, shape: Shape) -> Any:
+    def _matrix(self, component: Any, shape: Packing) -> Any:
         """Its matrix; or only the diagonal, if the covariance model has no more."""
         raise NotImplementedError
 
@@ -80,7 +80,7 @@ class EllipticalMixture(Estimator):
 
     # Fitting
 
-    def _solve(self, problem: Problem) -> Run:
+    def _solve(self, problem: Problem) -> Fit:
         self._check_parameters()
         runs = (self._climb(problem, start) for start in self._starts(problem))
         with _enough_rows(problem, self.n_components):
@@ -106,7 +106,7 @@ class EllipticalMixture(Estimator):
         with warnings.catch_warnings(action="ignore", category=mf.DegenerateFitWarning):
             return problem.fit(starts, method=method, maxiter=maxiter)
 
-    def _climb(self, problem: Problem, start: mf.Mixture) -> Run:
+    def _climb(self, problem: Problem, start: mf.Mixture) -> Fit:
         max_iter = MAXITER if self.max_iter is None else self.max_iter
         report = self._reporter()
         if self._is_textbook:
@@ -150,7 +150,7 @@ class EllipticalMixture(Estimator):
             raise TypeError(f"model_ must be a mixture of {family.__name__} components")
         super()._write_attributes(model)
         self.means_ = np.array([c.mu for c in components])
-        shape = Shape.of(self.covariance_type, *self.means_.shape)
+        shape = Packing.of(self.covariance_type, *self.means_.shape)
         matrices = shape.pack([self._matrix(c, shape) for c in components])
         self.precisions_, self.precisions_cholesky_ = shape.inverse(matrices)
         setattr(self, self._MATRICES, matrices)
@@ -166,7 +166,7 @@ class EllipticalMixture(Estimator):
                 f"means_ must have a row for each of {len(weights)} weights_, "
                 f"not shape {means.shape}"
             )
-        shape = Shape.of(self.covariance_type, *means.shape)
+        shape = Packing.of(self.covariance_type, *means.shape)
         packed = checked_array(self, source, shape.packed)
         try:
             matrices = shape.unpack(shape.from_roots(packed) if source == _ROOTS else packed)
@@ -223,8 +223,8 @@ class EllipticalMixture(Estimator):
     # Plumbing
 
     @property
-    def _shape(self) -> Shape:
-        return Shape.of(self.covariance_type, self.n_components, self.n_features_in_)
+    def _shape(self) -> Packing:
+        return Packing.of(self.covariance_type, self.n_components, self.n_features_in_)
 
     def _mixture(self, components: list[Any], weights: Array | None = None) -> mf.Mixture:
         return mf.Mixture(components, weights, covariance=self.covariance_type, shared=self._shared)
@@ -302,7 +302,7 @@ class GaussianMixture(EllipticalMixture):
     def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
         return mf.MultivariateNormal(mu, matrix)
 
-    def _matrix(self, component: Any, shape: Shape) -> Any:
+    def _matrix(self, component: Any, shape: Packing) -> Any:
         return component.variance() if shape.diagonal else component.cov
 
     # scikit-learn's choice of attributes. One that was never set is replaced by the other.
@@ -352,7 +352,7 @@ class StudentMixture(EllipticalMixture):
         if isinstance(self.df, str) and self.df != "shared":
             raise ValueError(f"df must be a number, 'shared' or None, not {self.df!r}")
 
-    def _matrix(self, component: Any, shape: Shape) -> Any:
+    def _matrix(self, component: Any, shape: Packing) -> Any:
         return component.scale.diagonal().copy() if shape.diagonal else component.scale
 
     def _write_attributes(self, model: mf.Mixture) -> None:

@@ -19,7 +19,7 @@ from ..kernels import Array
 Report = Callable[[int, float], None]
 
 
-class Run(NamedTuple):
+class Fit(NamedTuple):
     """A lower bound is scikit-learn's name for a mean log-likelihood."""
 
     model: mf.Mixture
@@ -56,8 +56,8 @@ class Problem:
     def fit(self, model: Any, **options: Any) -> mf.FitResult:
         return mf.fit(model, self.x, self.sample_weight, rng=self.seed, display="none", **options)
 
-    def run_of(self, result: mf.FitResult) -> Run:
-        return Run(
+    def run_of(self, result: mf.FitResult) -> Fit:
+        return Fit(
             as_mixture(result.model),
             result.loglik / self.total,
             (result.history / self.total).tolist(),
@@ -87,7 +87,7 @@ class Textbook:
     log_mass: float
     report: Report
 
-    def run(self, start: mf.Mixture) -> Run:
+    def run(self, start: mf.Mixture) -> Fit:
         problem = self.problem
         log_density = start.logpdf(problem.x)
         loglik = log_density.sum() if problem.weights is None else log_density @ problem.weights
@@ -104,7 +104,7 @@ class Textbook:
         result = problem.fit(start, method=method, maxiter=self.max_iter, atol=None, callback=stop)
         del bounds[result.n_iter :]
         last = bounds[-1] if bounds else -math.inf
-        return Run(result.model, last, bounds, self._settled(bounds), result.degenerate)
+        return Fit(result.model, last, bounds, self._settled(bounds), result.degenerate)
 
     def _settled(self, bounds: list[float]) -> bool:
         before = bounds[-2] if len(bounds) > 1 else self.previous

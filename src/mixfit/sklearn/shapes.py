@@ -12,7 +12,7 @@ from ..drivers.covariance import covariance_code
 from ..kernels import Array, whiten
 
 
-class Shape(NamedTuple):
+class Packing(NamedTuple):
     name: str  # one of scikit-learn's covariance types
     n_components: int
     n_features: int

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from ..kernels import Array
 from .runs import Problem
-from .shapes import Shape
+from .shapes import Packing
 
 _INITS = {"weights_init": "weights", "means_init": "means", "precisions_init": "matrices"}
 
@@ -21,7 +21,7 @@ class Values(NamedTuple):
     matrices: Array  # packed
 
 
-def named_starts(estimator: Any, shape: Shape, problem: Problem) -> Iterator[Values]:
+def named_starts(estimator: Any, shape: Packing, problem: Problem) -> Iterator[Values]:
     """scikit-learn draws what is not given, so that a seed means the same start as there."""
     given = _given_values(estimator, shape)
     if len(given) == len(Values._fields):
@@ -43,7 +43,7 @@ def named_starts(estimator: Any, shape: Shape, problem: Problem) -> Iterator[Val
         yield Values(weights, drawn.means_, drawn.covariances_)._replace(**given)
 
 
-def _given_values(estimator: Any, shape: Shape) -> dict[str, Array]:
+def _given_values(estimator: Any, shape: Packing) -> dict[str, Array]:
     inits = {name: value for name in _INITS if (value := getattr(estimator, name)) is not None}
     if inits:  # scikit-learn checks them as it fits, and any rows will do for that
         checker = mixture.GaussianMixture(

@@ -6,11 +6,9 @@ import numpy as np
 from scipy.special import i0e, i1e, ive
 
 from ...data import Columns, Data
+from ...drivers import AnyDriver, AnyStep, Batch, Binding, Parameters, Step
 from ...drivers.domains import NonNegative, Real
-from ...drivers.driver import AnyDriver, Binding
 from ...drivers.exponential import ExponentialDriver, Sufficient
-from ...drivers.parameters import Parameters
-from ...drivers.step import AnyStep, Batch, Step
 from ...kernels import Array
 from ..base import Model, Numbers
 from ..family import ExponentialFamily, scipy_stats

@@ -9,11 +9,9 @@ import numpy as np
 from ... import kernels
 from ...data import Block, Columns, Data, as_numbers
 from ...data.tables import Level, code_of, decoded, in_order
+from ...drivers import AnyDriver, Batch, Binding, Driver, Parameters, Step, Traits
 from ...drivers.domains import Attribute, Simplex
-from ...drivers.driver import AnyDriver, Binding, Driver, Traits
-from ...drivers.parameters import Parameters
 from ...drivers.statistics import Sums
-from ...drivers.step import Batch, Step
 from ...drivers.support import Support
 from ...kernels import Array
 from ..base import Categories, Model, Numbers

@@ -1,15 +1,15 @@
 """Exponential families of counts."""
 
+from typing import cast
+
 import numpy as np
 from scipy.special import betainc, betaincc, gammaln, pdtr, pdtrc
 
 from ... import kernels
 from ...data import Block
+from ...drivers import AnyDriver, AnyStep, Binding, Parameters
 from ...drivers.domains import NonNegative, Probability, Simplex, Whole
-from ...drivers.driver import AnyDriver, Binding
 from ...drivers.exponential import ExponentialDriver, Sufficient
-from ...drivers.parameters import Parameters
-from ...drivers.step import AnyStep
 from ...drivers.support import Support, counts
 from ...kernels import Array
 from ..base import Model, Numbers
@@ -146,7 +146,7 @@ class Trials(Count):
         return float(self.n)
 
     def _log_base(self, x: Array) -> Array:
-        return np.asarray(gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1))
+        return cast(Array, gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1))
 
 
 class Binomial(Trials, ExponentialFamily):
@@ -232,7 +232,7 @@ class Multinomial(CountVector, ExponentialFamily):
         return rng.multinomial(self._trials, self.p, n)
 
     def _log_base(self, x: Array) -> Array:
-        return np.asarray(gammaln(x.sum(axis=0, keepdims=True) + 1) - gammaln(x + 1).sum(axis=0))
+        return cast(Array, gammaln(x.sum(axis=0, keepdims=True) + 1) - gammaln(x + 1).sum(axis=0))
 
     def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
         return [np.log(p.p)], np.zeros_like(p.p)

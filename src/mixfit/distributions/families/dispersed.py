@@ -7,12 +7,10 @@ from scipy.special import betainc, betaincc, digamma, gammaln
 
 from ... import kernels
 from ...data import Block
+from ...drivers import AnyDriver, Batch, Binding, Driver, Parameters, Step, Traits
 from ...drivers.domains import Positive, PositiveMean, Positives, Whole
-from ...drivers.driver import AnyDriver, Binding, Driver, Traits
 from ...drivers.numerical import Tabulated
-from ...drivers.parameters import Parameters
 from ...drivers.statistics import Tally, levels_and_codes
-from ...drivers.step import Batch, Step
 from ...kernels import Array
 from ..base import Model, Numbers
 from ..family import scipy_stats

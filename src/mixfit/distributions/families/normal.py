@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri
 
+from ...drivers import AnyDriver, Binding, Parameters
 from ...drivers.dispersions import Matrices, Sigmas
 from ...drivers.domains import Centre, Covariance, Positive, Real, Whole
-from ...drivers.driver import AnyDriver, Binding
 from ...drivers.elliptical import NormalDriver
-from ...drivers.parameters import Parameters
 from ...drivers.support import POSITIVE
 from ...drivers.wrappers import Logged
 from ...kernels import Array

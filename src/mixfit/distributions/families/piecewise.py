@@ -5,6 +5,7 @@ from typing import Self
 import numpy as np
 
 from ...data import Columns, Data
+from ...drivers import Parameters
 from ...drivers.domains import Atom, Corner, Endpoint, Positive, WholeEndpoint
 from ...drivers.order import (
     DiracDriver,
@@ -13,7 +14,6 @@ from ...drivers.order import (
     ParetoDriver,
     UniformDriver,
 )
-from ...drivers.parameters import Parameters
 from ...drivers.support import POSITIVE
 from ...kernels import Array
 from ..base import Model, Numbers

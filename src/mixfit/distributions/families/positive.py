@@ -7,12 +7,10 @@ from scipy.special import gammainc, gammaincc, gammaincinv, gammaln, log_ndtr
 
 from ... import kernels
 from ...data import Block
+from ...drivers import AnyDriver, AnyStep, Batch, Binding, Driver, Parameters, Step, Traits
 from ...drivers.domains import Positive, PositiveMean
-from ...drivers.driver import AnyDriver, Binding, Driver, Traits
 from ...drivers.newton import Derivatives, maximize_exactly
-from ...drivers.parameters import Parameters
 from ...drivers.statistics import Moments
-from ...drivers.step import AnyStep, Batch, Step
 from ...drivers.support import POSITIVE, Support
 from ...drivers.wrappers import Logs, logs_of
 from ...kernels import Array

@@ -6,10 +6,9 @@ import numpy as np
 from scipy.special import betainc, betaincc, betaincinv, betaln, digamma, gammaln, logsumexp
 
 from ... import kernels
+from ...drivers import AnyStep, Parameters
 from ...drivers.domains import Positive, Positives, Whole
 from ...drivers.newton import LONGEST_MOVE, Outlook, ascend
-from ...drivers.parameters import Parameters
-from ...drivers.step import AnyStep
 from ...drivers.support import Support
 from ...kernels import Array
 from ..base import Model, Numbers

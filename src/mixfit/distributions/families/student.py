@@ -5,11 +5,10 @@ import math
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from ...drivers import AnyDriver, Binding, Parameters
 from ...drivers.dispersions import Matrices, Sigmas
 from ...drivers.domains import Centre, Covariance, DegreesOfFreedom, Positive, Real, Whole
-from ...drivers.driver import AnyDriver, Binding
 from ...drivers.elliptical import StudentDriver
-from ...drivers.parameters import Parameters
 from ...kernels import Array
 from ..base import Distribution, Model, Numbers
 from ..family import scipy_stats
