@@ -4,7 +4,11 @@ Matrices are C-ordered with the data's rows along the last axis, whose length is
 `LANES`. The first axis runs over columns of the data, or over M copies of a distribution.
 """
 
-from typing import Any, cast
+# The names imported here are for the other layers.
+# mypy: implicit-reexport
+# ruff: noqa: F401
+
+from typing import cast
 
 from . import distances, linear, mixing, moments, order, student, tables, transposition
 from .centroids import draw_seeds, lloyd
@@ -25,41 +29,12 @@ from .rotations import turn_common_axes
 from .shrinkage import scatter_evidence
 from .special import digamma_gap, invert_digamma_gap, log_risings
 
-__all__ = [
-    "LANES",
-    "LOG_ZERO",
-    "Array",
-    "DeviceArray",
-    "absolute_deviations",
-    "absolute_distances",
-    "deal",
-    "digamma_gap",
-    "draw_seeds",
-    "empty",
-    "empty_like",
-    "fill_gaps",
-    "gumbel_log_density",
-    "gumbel_sums",
-    "histogram",
-    "invert_digamma_gap",
-    "lloyd",
-    "log_risings",
-    "merge_repeats",
-    "recentre",
-    "rows_between",
-    "scatter_evidence",
-    "to_host",
-    "turn_common_axes",
-    "whiten",
-    "whiten_diagonal",
-]
-
 
 def _anywhere(compiled: Function, rows: int = 0) -> Function:
     """The kernel itself, or its portable form if the argument at `rows` lies on a device."""
     portable = getattr(forms, compiled.__name__)
 
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> object:
         return (portable if type(arguments[rows]) is DeviceArray else compiled)(*arguments)
 
     return cast(Function, call)

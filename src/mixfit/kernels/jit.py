@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .cache import KernelCache
 
 Array = NDArray[Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 unsigned = np.uintp  # an index of this type is not checked for counting from the end
 
 

@@ -1,12 +1,11 @@
 """The two matrix products of an exponential family."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from .jit import Array, inline, kernel, unsigned
-from .lanes import LANES, if_less, load, prefetch, registers, splat, store, total
+from .lanes import LANES, Lanes, if_less, load, prefetch, registers, splat, store, total
 
 # Stands in for log 0 among the coefficients, so that a feature of 0 cancels it: 0 log 0 = 0.
 LOG_ZERO = -1e300
@@ -55,11 +54,11 @@ def affine(slopes: Array, intercepts: Array, features: Array, base: Array, out: 
                 m += _short_panel(slopes, intercepts, features, base, out, start, m)
 
 
-def emptier(height: int, width: int) -> Callable[[Array, int, int, Any], None]:
+def emptier(height: int, width: int) -> Callable[[Array, int, int, list[Lanes]], None]:
     """Tiles stay in registers only if their sizes are constants to the compiler."""
 
     @inline
-    def empty_into(out: Array, top: int, left: int, tile: Any) -> None:
+    def empty_into(out: Array, top: int, left: int, tile: list[Lanes]) -> None:
         """Move the totals of a tile of registers to a matrix, less what lies beyond its edges."""
         for i in range(height):
             for j in range(width):

@@ -87,9 +87,8 @@ def _tiled_moments(side: int) -> Callable[[Array, Array, Array], Moments]:
                         if top + i < d:
                             first[m, unsigned(top + i)] += total(sums[i])
                             for j in range(i + 1):
-                                matrix[unsigned(top + i), unsigned(top + j)] += total(
-                                    tile[i * side + j]
-                                )
+                                value = total(tile[i * side + j])
+                                matrix[unsigned(top + i), unsigned(top + j)] += value
                     for left in range(0, top, side):
                         tile = registers(area)
                         for j in range(side):

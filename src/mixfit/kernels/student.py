@@ -59,7 +59,6 @@ def df_sums(raw: Array, tails: Array, d: int) -> Array:
         score = excesses - count * df**2 * (gap - far_gap)
         sums[0, m, 0], sums[2, m, 0], sums[3, m, 0] = count, count * probe, score
         sums[1, m, 0] = excesses * tail**2 + count * gap_and_slope((1.0 / tail + d) / 2)[0]
-        sums[4, m, 0] = (
-            df * (2 * score - squares / (1.0 + probe * d)) - count * df**4 * (slope - far_slope) / 2
-        )
+        gamma_terms = count * df**4 * (slope - far_slope) / 2
+        sums[4, m, 0] = df * (2 * score - squares / (1.0 + probe * d)) - gamma_terms
     return sums

@@ -79,9 +79,8 @@ def tally(weights: Array, codes: Array, n_levels: int) -> Array:
                             weight = load(weights, min(top + i, len(weights) - 1), r)
                             for level in range(2):
                                 old = sums[2 * i + level]
-                                sums[2 * i + level] = if_equal(
-                                    code, first + level, old + weight, old
-                                )
+                                new = if_equal(code, first + level, old + weight, old)
+                                sums[2 * i + level] = new
                     _empty_into(counts[:, j], top, first, sums)
     return counts
 

@@ -5,7 +5,6 @@ though, and that loses the digits of a tight or distant cluster. Such copies get
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -21,14 +20,14 @@ def _worth_sharing(centres: Array, full: bool) -> bool:
     return len(centres) > (centres.shape[1] / 6 if full else 0) + 2
 
 
-def _about_origin(x: Any, centres: Array) -> tuple[Any, Array]:
+def _about_origin(x: Array, centres: Array) -> tuple[Array, Array]:
     """The rows about a common origin, under a row of ones; and the centres about it."""
     origin = np.median(np.nan_to_num(centres), axis=0)
     ones = np.full((1, x.shape[1]), 1.0, like=x)
     return np.concatenate([ones, x - origin[:, None]]), centres - origin
 
 
-def _products(z: Any, full: bool) -> Iterator[tuple[Array, Array, Any]]:
+def _products(z: Array, full: bool) -> Iterator[tuple[Array, Array, Array]]:
     """Some `i`, `j` and `z[i] * z[j]` at a time, until the lower triangle is covered."""
     every = np.arange(len(z))
     if not full:
@@ -43,7 +42,7 @@ def _products(z: Any, full: bool) -> Iterator[tuple[Array, Array, Any]]:
 
 
 def distances(
-    x: Any, centres: Array, whiteners: Array, offsets: Array, factor: float, out: Any
+    x: Array, centres: Array, whiteners: Array, offsets: Array, factor: float, out: Array
 ) -> None:
     full, apart = whiteners.ndim == 3, np.ones(len(centres), bool)
     if _worth_sharing(centres, full):
@@ -66,7 +65,7 @@ def distances(
         out[m] = offsets[m] + factor * y.sum(axis=0)
 
 
-def moments(x: Any, centres: Array, weights: Any, full: bool) -> tuple[Array, Array, Array]:
+def moments(x: Array, centres: Array, weights: Array, full: bool) -> tuple[Array, Array, Array]:
     zeroth, first = to_host(weights.sum(axis=1, keepdims=True)), np.zeros(centres.shape)
     second, apart = np.zeros((*centres.shape, len(x))), zeroth[:, 0] != 0
     if _worth_sharing(centres, full):
