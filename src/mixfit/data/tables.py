@@ -1,11 +1,13 @@
 """Data frames and text. A level of text becomes a number that depends on that text alone,
 so models and data agree on it without sharing a code book."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -13,11 +15,18 @@ from ..kernels import Array
 from .arrays import as_numbers
 from .libraries import is_record_batch
 
-Frame = TypeVar("Frame")
+if TYPE_CHECKING:  # at run time they are imported only once a frame is met
+    import narwhals
+    import pyarrow
+
+    NativeSeries = Any  # of pandas, polars or Arrow, which have no type in common
+    Series = narwhals.Series[NativeSeries]
+    Frame = narwhals.DataFrame[Any]
 
 FIRST_CODE = 2**52
 Level = str | float
 Names = tuple[str, ...] | None  # of columns
+_Column = tuple[Array, list[Level] | None]  # its numbers, and its levels if it has any
 
 
 class Table(NamedTuple):
@@ -59,21 +68,21 @@ def in_order(seen: Iterable[Level], *known: Sequence[Level]) -> list[Level]:
     return OrderedLevels(sorted(seen), order) if order else sorted(seen)
 
 
-def code_of(level: Any) -> float:
+def code_of(level: Level) -> float:
     if not isinstance(level, str):
         return float(level)
     digest = hashlib.blake2b(level.encode(errors="surrogatepass"), digest_size=6).digest()
     return float(FIRST_CODE + int.from_bytes(digest))
 
 
-def decoded(codes: Array, levels: Sequence[Any]) -> Array:
+def decoded(codes: Array, levels: Sequence[Level]) -> Array:
     """The opposite of `code_of`, as objects. Other numbers stay as they are."""
     by_code = {code_of(level): level for level in levels}
     distinct, positions = np.unique(codes, return_inverse=True)
     return np.array([by_code.get(code, code) for code in distinct.tolist()], object)[positions]
 
 
-def as_frame(x: Any) -> Any:
+def as_frame(x: object) -> Frame | None:
     """A narwhals frame, or None if `x` is neither a data frame nor a series."""
     if isinstance(x, np.ndarray | list | tuple | int | float):
         return None
@@ -81,7 +90,7 @@ def as_frame(x: Any) -> Any:
 
     if is_record_batch(x):
         return narwhals.from_arrow(x, backend="pyarrow")
-    frame: Any = narwhals.from_native(x, allow_series=True, pass_through=True)
+    frame: object = narwhals.from_native(x, allow_series=True, pass_through=True)
     if isinstance(frame, narwhals.LazyFrame):
         raise TypeError("x is a lazy frame; collect it first")
     if isinstance(frame, narwhals.Series):
@@ -89,39 +98,37 @@ def as_frame(x: Any) -> Any:
     return frame if isinstance(frame, narwhals.DataFrame) else None
 
 
-def plainly_named(x: Frame) -> Frame:
+def plainly_named(x: object) -> object:
     """A record batch as a table, and labels of two levels as text, for libraries that see no names
     in either."""
-    if is_record_batch(x):
-        return cast(Frame, as_frame(x).to_native())
-    labels = getattr(x, "columns", None)
+    if is_record_batch(x) and (frame := as_frame(x)) is not None:
+        return frame.to_native()
+    labels = getattr(x, "columns", ())
     if getattr(labels, "nlevels", 1) > 1:
-        return cast(Frame, x.set_axis([*map(str, labels)], axis=1))  # type: ignore[attr-defined,arg-type]
+        return x.set_axis([*map(str, labels)], axis=1)  # type: ignore[attr-defined]
     return x
 
 
-def read_table(x: Any, wanted: Names, n_columns: int | None = None) -> Table:
+def read_table(x: object, wanted: Names, n_columns: int | None = None) -> Table:
     """Numbers from anything that users pass. A frame gives the `wanted` columns, in that order."""
     if (frame := as_frame(x)) is None:
         return _from_array(x, n_columns)
     names = _names_of(frame)
     if wanted is not None and (names or set(wanted) <= set(map(str, frame.columns))):
         frame, names = _picked(frame, wanted), wanted
-    if (
-        all(dtype.is_numeric() for dtype in frame.schema.values())
-        and (whole := _as_one_array(frame)).dtype != object
-    ):
+    numeric = all(dtype.is_numeric() for dtype in frame.schema.values())
+    if numeric and (whole := _as_one_array(frame)).dtype != object:
         return Table(whole, names)
     return _assembled([_from_series(series) for series in frame.iter_columns()], names)
 
 
-def _as_one_array(frame: Any) -> Any:
+def _as_one_array(frame: Frame) -> Array:
     if frame.implementation.is_pyarrow():  # which narwhals would interleave, at thrice the time
         return np.array([series.to_numpy() for series in frame.iter_columns()]).T
     return frame.to_numpy()
 
 
-def _names_of(frame: Any) -> Names:
+def _names_of(frame: Frame) -> Names:
     """Its labels as text; None if, like pandas' 0, 1, 2, not one of them is a name."""
     if not any(map(_is_name, frame.columns)):
         return None
@@ -136,7 +143,7 @@ def _is_name(label: object) -> bool:
     return isinstance(label, str) and label != ""
 
 
-def _picked(frame: Any, wanted: tuple[str, ...]) -> Any:
+def _picked(frame: Frame, wanted: tuple[str, ...]) -> Frame:
     places = {str(label): j for j, label in enumerate(frame.columns)}
     for name in wanted:
         if name not in places:
@@ -147,7 +154,7 @@ def _picked(frame: Any, wanted: tuple[str, ...]) -> Any:
     return frame if wanted == tuple(places) else frame[:, [places[name] for name in wanted]]
 
 
-def _from_series(series: Any) -> tuple[Array, list[Any] | None]:
+def _from_series(series: Series) -> _Column:
     import narwhals
 
     dtype = series.dtype
@@ -162,11 +169,11 @@ def _from_series(series: Any) -> tuple[Array, list[Any] | None]:
     if (coded := _coded(series)) is None:
         cells = np.fromiter(series.to_list(), object)
         cells[series.is_null().to_numpy()] = None
-        order = dtype.categories if dtype == narwhals.Enum else ()
+        order: Sequence[Level] = dtype.categories if isinstance(dtype, narwhals.Enum) else ()
     else:
         categories = [None if c is None else as_level(c) for c in coded.categories]
         cells = np.fromiter([*categories, None], object)[coded.codes]
-        order = categories if coded.ordered else ()
+        order = cast(list[Level], categories) if coded.ordered else ()
     values, levels = _from_objects(cells, repr(series.name), declared=dtype != narwhals.Object)
     return values, OrderedLevels(levels, order) if levels and order else levels
 
@@ -177,7 +184,7 @@ class _Coded(NamedTuple):
     ordered: bool
 
 
-def _coded(series: Any) -> _Coded | None:
+def _coded(series: Series) -> _Coded | None:
     """The parts of a categorical column of pandas or Arrow."""
     import narwhals
 
@@ -192,7 +199,7 @@ def _coded(series: Any) -> _Coded | None:
     return _Coded(array.dictionary.to_pylist(), codes, array.type.ordered)
 
 
-def arrow_array(series: Any) -> Any:
+def arrow_array(series: Series) -> pyarrow.Array:
     """A narwhals series in one piece, however many chunks it had."""
     return series.alias("cells").to_frame().to_arrow()["cells"].combine_chunks()
 
@@ -202,14 +209,12 @@ def is_pandas_categorical(native: object) -> bool:
     return str(getattr(native, "dtype", "")) == "category"
 
 
-def as_level(category: Any) -> Any:
+def as_level(category: object) -> Level:
     """A category that is neither a number nor text, such as an interval, goes by its text."""
-    return category if isinstance(category, str | Real | np.bool_) else str(category)
+    return cast(Level, category) if isinstance(category, str | Real | np.bool_) else str(category)
 
 
-def _from_objects(
-    cells: Array, name: str, declared: bool = False
-) -> tuple[Array, list[Any] | None]:
+def _from_objects(cells: Array, name: str, declared: bool = False) -> _Column:
     listed = cells.tolist()
     levels = [level for level in set(listed) if level is not None and level == level]
     if 0 < sum(isinstance(level, str) for level in levels) < len(levels):
@@ -228,16 +233,13 @@ def is_one_row(cells: Array, n_columns: int | None) -> bool:
     return cells.ndim == 0 or (cells.ndim == 1 and len(cells) == n_columns != 1)
 
 
-def _from_array(x: Any, n_columns: int | None) -> Table:
+def _from_array(x: object, n_columns: int | None) -> Table:
     try:
         cells = np.asanyarray(x)
     except ValueError as error:
         raise ValueError(f"x must be a rectangular array: {error}") from None
-    if (
-        cells.dtype.kind not in "OUT"
-        or cells.ndim > 2
-        or not any(isinstance(c, str) for c in cells.flat)
-    ):
+    may_hold_text = cells.dtype.kind in "OUT" and cells.ndim <= 2
+    if not (may_hold_text and any(isinstance(cell, str) for cell in cells.flat)):
         return Table(as_numbers(cells, "x"))
     cells = np.array(x, object)
     columns = cells.reshape(1 if is_one_row(cells, n_columns) else len(cells), -1).T
@@ -245,6 +247,6 @@ def _from_array(x: Any, n_columns: int | None) -> Table:
     return table._replace(values=table.values.reshape(cells.shape))
 
 
-def _assembled(columns: list[tuple[Array, list[Any] | None]], names: Names) -> Table:
+def _assembled(columns: list[_Column], names: Names) -> Table:
     levels = {j: own for j, (_, own) in enumerate(columns) if own is not None}
     return Table(np.array([values for values, _ in columns], float).T, names, levels)

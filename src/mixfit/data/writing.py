@@ -1,31 +1,40 @@
 """Filled cells, written back into a copy of the data frame that lacked them."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..kernels import Array
 from .libraries import is_record_batch
 from .tables import Level, Table, arrow_array, as_frame, as_level, is_pandas_categorical
 
+if TYPE_CHECKING:
+    from narwhals.dtypes import DType
 
-def written_like(x: Any, table: Table, cells: Array) -> Any:
+    from .tables import NativeSeries, Series
+
+
+def written_like(x: object, table: Table, cells: Array) -> object:
     """`(n, d)` cells that were read from `x` as `table`, in a copy of `x`'s own kind."""
     if (frame := as_frame(x)) is None:
         return cells.reshape(table.values.shape)
     import narwhals
 
     labels = {str(label): label for label in frame.columns}
-    for j, label in enumerate(map(labels.get, table.names) if table.names else frame.columns):
+    for j, label in enumerate([labels[n] for n in table.names] if table.names else frame.columns):
         if (gaps := np.isnan(table.values[:, j])).any():
             filled = _filled(frame.get_column(label), gaps, cells[:, j])
             frame = frame.with_columns(narwhals.from_native(filled, series_only=True).alias(label))
     if is_record_batch(x):
         return frame.to_native().combine_chunks().to_batches()[0]
-    return (frame.get_column(frame.columns[0]) if np.ndim(x) == 1 else frame).to_native()
+    is_series = np.ndim(cast(ArrayLike, x)) == 1
+    return (frame.get_column(frame.columns[0]) if is_series else frame).to_native()
 
 
-def _filled(series: Any, gaps: Array, cells: Array) -> Any:
+def _filled(series: Series, gaps: Array, cells: Array) -> NativeSeries:
     """A native series with `cells` in its gaps, of the same type if that can hold them."""
     import narwhals
 
@@ -61,7 +70,7 @@ def _are_levels(cells: list[Level], seen: Array) -> bool:
     return isinstance(cells[0], str) or set(cells) <= set(map(as_level, seen))
 
 
-def _filled_dictionary(series: Any, gaps: Array, new: list[Level]) -> object:
+def _filled_dictionary(series: Series, gaps: Array, new: list[Level]) -> NativeSeries:
     """Arrow's categorical column. Its categories keep their order, and any others follow."""
     import pyarrow
 
@@ -80,10 +89,10 @@ def _filled_dictionary(series: Any, gaps: Array, new: list[Level]) -> object:
     return type(native)(filled, index=native.index, dtype=native.dtype)
 
 
-def _holds_text(dtype: Any, cells: list[Any]) -> bool:
+def _holds_text(dtype: DType, cells: list[Level]) -> bool:
     import narwhals
 
-    if dtype == narwhals.Enum:
+    if isinstance(dtype, narwhals.Enum):
         return set(cells) <= set(dtype.categories)
     textual = dtype in (narwhals.String, narwhals.Categorical, narwhals.Object)
     return textual and isinstance(cells[0], str)
