@@ -68,6 +68,5 @@ def _best_fitting(usual: type[Family], values: Array, counts: Array) -> type[Fam
 
 def _skew(values: Array, weights: Array) -> float:
     centred = values - np.average(values, weights=weights)
-    return float(
-        np.average(centred**3, weights=weights) / np.average(centred**2, weights=weights) ** 1.5
-    )
+    variance = np.average(centred**2, weights=weights)
+    return float(np.average(centred**3, weights=weights) / variance**1.5)

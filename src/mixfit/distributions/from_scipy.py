@@ -21,7 +21,7 @@ from .scipy_family import Description, describe, wrap
 
 
 class Native(NamedTuple):
-    """`build` takes SciPy's parameters by name."""
+    """`build` takes SciPy's parameters in SciPy's order, less those that it `requires`."""
 
     build: Callable[..., Distribution]
     holds: dict[str, str]  # SciPy's parameter -> ours, where fixing one is fixing the other
@@ -30,32 +30,28 @@ class Native(NamedTuple):
 
 _LOCATED: dict[str, float] = {}
 _NATIVE = {
-    "norm": Native(
-        lambda loc, scale: Normal(loc, scale), {"loc": "mu", "scale": "sigma"}, _LOCATED
-    ),
+    "norm": Native(Normal, {"loc": "mu", "scale": "sigma"}, _LOCATED),
     "t": Native(
         lambda df, loc, scale: StudentT(loc, scale, df),
         {"df": "df", "loc": "mu", "scale": "sigma"},
         _LOCATED,
     ),
-    "laplace": Native(
-        lambda loc, scale: Laplace(loc, scale), {"loc": "mu", "scale": "scale"}, _LOCATED
-    ),
+    "laplace": Native(Laplace, {"loc": "mu", "scale": "scale"}, _LOCATED),
     "uniform": Native(lambda loc, scale: Uniform(loc, loc + scale), {"loc": "low"}, _LOCATED),
     "vonmises": Native(
         lambda kappa, loc: VonMises(loc, kappa), {"kappa": "kappa", "loc": "mu"}, {"scale": 1}
     ),
     "expon": Native(Exponential, {"scale": "scale"}),
     "rayleigh": Native(Rayleigh, {"scale": "scale"}),
-    "gamma": Native(lambda a, scale: Gamma(a, scale), {"a": "shape", "scale": "scale"}),
-    "weibull_min": Native(lambda c, scale: Weibull(c, scale), {"c": "shape", "scale": "scale"}),
-    "pareto": Native(lambda b, scale: Pareto(b, scale), {"b": "shape", "scale": "scale"}),
+    "gamma": Native(Gamma, {"a": "shape", "scale": "scale"}),
+    "weibull_min": Native(Weibull, {"c": "shape", "scale": "scale"}),
+    "pareto": Native(Pareto, {"b": "shape", "scale": "scale"}),
     "lognorm": Native(lambda s, scale: LogNormal(np.log(scale), s), {"s": "sigma", "scale": "mu"}),
     "invgauss": Native(lambda mu, scale: InverseGaussian(mu * scale, scale), {"scale": "shape"}),
     "beta": Native(Beta, {"a": "a", "b": "b"}, {"loc": 0, "scale": 1}),
     "bernoulli": Native(Bernoulli, {"p": "p"}),
     "binom": Native(Binomial, {"n": "", "p": "p"}),
-    "poisson": Native(lambda mu: Poisson(mu), {"mu": "rate"}),
+    "poisson": Native(Poisson, {"mu": "rate"}),
     "geom": Native(Geometric, {"p": "p"}, {"loc": -1}),
     "nbinom": Native(lambda n, p: NegativeBinomial(n * (1 - p) / p, n), {"n": "size"}),
     "betabinom": Native(BetaBinomial, {"n": "", "a": "a", "b": "b"}),
@@ -82,32 +78,28 @@ def family_from_scipy(distribution: Model, free: Iterable[str] | None) -> Distri
     if (entry := _MULTIVARIATE.get(type(distribution).__name__)) is not None:
         build, names = entry
         _check_names(chosen, names)
-        return _holding(
-            build(distribution),
-            [o for n, o in names.items() if chosen is not None and n not in chosen],
-        )
+        held = [] if chosen is None else [names[name] for name in names if name not in chosen]
+        return _holding(build(distribution), held)
     table: Model = getattr(distribution, "dist", distribution)
     if hasattr(table, "xk"):  # values and masses
         shift = distribution.support()[0] - table.xk[0]
         return Categorical(table.pk, table.xk + shift, fixed=[] if "p" in (chosen or ()) else ["p"])
     description = describe(distribution)
     _check_names(chosen, description.values)
-    return _native(description, chosen) or wrap(
-        description, description.free if chosen is None else chosen
-    )
+    if chosen is not None:
+        description = description._replace(free=chosen)
+    return _native(description, chosen or set()) or wrap(description, description.free)
 
 
-def _native(description: Description, chosen: set[str] | None) -> Distribution | None:
+def _native(description: Description, chosen: set[str]) -> Distribution | None:
     native, values = _NATIVE.get(description.native_name), description.values
-    if native is None or any(
-        values[n] != v or n in (chosen or ()) for n, v in native.requires.items()
-    ):
+    if native is None or any(values[n] != v or n in chosen for n, v in native.requires.items()):
         return None
     values = {name: value for name, value in values.items() if name not in native.requires}
-    held = values.keys() - (description.free if chosen is None else chosen)
+    held = values.keys() - description.free
     if not held <= native.holds.keys():
         return None
-    return _holding(native.build(**values), [native.holds[name] for name in held])
+    return _holding(native.build(*values.values()), [native.holds[name] for name in held])
 
 
 def _holding(family: Distribution, names: list[str]) -> Distribution:
@@ -115,7 +107,5 @@ def _holding(family: Distribution, names: list[str]) -> Distribution:
 
 
 def _check_names(chosen: set[str] | None, names: Iterable[str]) -> None:
-    if chosen is not None and not chosen <= set(names):
-        raise ValueError(
-            f"free must be among {', '.join(names)}, not {sorted(chosen - set(names))}"
-        )
+    if chosen and (unknown := chosen - set(names)):
+        raise ValueError(f"free must be among {', '.join(names)}, not {sorted(unknown)}")

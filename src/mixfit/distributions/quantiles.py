@@ -6,6 +6,8 @@ import numpy as np
 
 from ..kernels import Array
 
+Cdf = Callable[[Array], Array]
+
 _KNOTS = 4096
 
 
@@ -16,11 +18,7 @@ def _ordinal(values: Array) -> Array:
 
 
 def invert_cdf(
-    cdf: Callable[[Array], Array],
-    q: Array,
-    low: Array | float,
-    high: Array | float,
-    whole: bool = False,
+    cdf: Cdf, q: Array, low: Array | float, high: Array | float, whole: bool = False
 ) -> Array:
     """The smallest x from `low` to `high` with `cdf(x) >= q`, by bisection.
 
@@ -51,9 +49,7 @@ def invert_cdf(
     return to_double(found).reshape(shape)
 
 
-def _narrowed(
-    cdf: Callable[[Array], Array], q: Array, low: Array, high: Array
-) -> tuple[Array, Array]:
+def _narrowed(cdf: Cdf, q: Array, low: Array, high: Array) -> tuple[Array, Array]:
     """Ends a few doubles apart, wherever a table and Newton's steps get that near."""
     finite = np.r_[0.0, low[np.isfinite(low)], high[np.isfinite(high)]]
     knots = np.unique(np.r_[finite[:: len(finite) // _KNOTS + 1], finite.min(), finite.max()])
@@ -62,12 +58,12 @@ def _narrowed(
     run = (np.diff(knots, prepend=0) / np.diff(levels, prepend=0))[cell]  # of x, for a unit of q
     x, miss = knots[cell], levels[cell] - q
     for step in range(4):
-        before, x = (x, miss), np.fmin(np.fmax(x - miss * run, low), high)
+        last_x, last_miss = x, miss
+        x = np.fmin(np.fmax(x - miss * run, low), high)
         if step < 3:
             miss = cdf(x) - q
-            run = np.where(
-                np.abs(miss - before[1]) > 1e-13 * q, (x - before[0]) / (miss - before[1]), run
-            )
+            change = miss - last_miss
+            run = np.where(np.abs(change) > 1e-13 * q, (x - last_x) / change, run)
     reach = 4 * np.finfo(float).eps * (np.abs(x) + q * np.abs(run))
     below, above = np.fmax(x - reach, low), np.fmin(x + reach, high)
     return np.where(cdf(below) < q, below, low), np.where(cdf(above) >= q, above, high)

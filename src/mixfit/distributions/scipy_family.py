@@ -5,7 +5,7 @@ SciPy publishes no parameter domains, so this file reads its private attributes.
 
 import math
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ..drivers.numerical import Continuous, Tabulated
 from ..kernels import Array
 from .base import Model, Numbers
 from .family import Family, scipy_stats
-from .scipy_sources import Classic, Modern, picklable
+from .scipy_sources import Classic, Modern, SciPyObject, own_parameters, picklable
 
 
 class Range(NamedTuple):
@@ -30,16 +30,15 @@ class Description(NamedTuple):
     values: dict[str, float]
     domains: dict[str, Range]
     free: set[str]  # by default
-    native_name: str
+    native_name: str  # empty unless it is one of SciPy's own
 
 
-def describe(distribution: Any) -> Description:
+def describe(distribution: Model) -> Description:
     stats = scipy_stats()
     if isinstance(distribution, stats.rv_continuous | stats.rv_discrete):
         if distribution.numargs or type(distribution).__name__.endswith("_gen"):
-            raise TypeError(
-                f"give SciPy's {distribution.name} its values: {distribution.name}(...)"
-            )
+            name = distribution.name
+            raise TypeError(f"give SciPy's {name} its values: {name}(...)")
         distribution = distribution()
     both_ends_free = isinstance(distribution, stats.Uniform)
     distribution = _as_classic(distribution) or distribution
@@ -55,9 +54,7 @@ def describe(distribution: Any) -> Description:
         raise ValueError(
             f"SciPy's {source.name} needs one valid number for each parameter: {values}"
         )
-    free = {
-        name for name, domain in domains.items() if not domain.integer and np.isfinite(values[name])
-    }
+    free = {name for name in domains if not domains[name].integer and np.isfinite(values[name])}
     free -= {"lb", "ub"} | ({"loc", "scale"} if "sigma" in values else set())  # cuts; duplicates
     if source.name == "vonmises":  # its density repeats, so a narrower turn would only gain mass
         free.discard("scale")
@@ -68,16 +65,17 @@ def describe(distribution: Any) -> Description:
         for name, v in values.items()
     }
     stock = type(getattr(stats, source.name, None)) is type(source.generator)
-    return Description(source, values, domains, free, source.name * stock)
+    return Description(source, values, domains, free, source.name if stock else "")
 
 
-def generator_of(variable: Any) -> Any:
+def generator_of(variable: SciPyObject) -> SciPyObject | None:
     """The classic distribution that `make_distribution` made a variable from, if it did."""
-    formulas = (vars(type(variable)).get(name) for name in ("_pdf_formula", "_pmf_formula"))
+    own = vars(type(variable))
+    formulas = (own[name] for name in ("_pdf_formula", "_pmf_formula") if name in own)
     return next((formula.__self__ for formula in formulas if hasattr(formula, "__self__")), None)
 
 
-def _as_classic(variable: Any) -> Any:
+def _as_classic(variable: SciPyObject) -> SciPyObject | None:
     """The frozen equivalent of a new-style variable, if there is one."""
     stats, kind = scipy_stats(), type(variable).__name__
     if isinstance(variable, stats.Normal):
@@ -97,7 +95,7 @@ def _as_classic(variable: Any) -> Any:
     return builders[kind]() if kind in builders else None
 
 
-def _read_classic(frozen: Any) -> tuple[Classic, dict[str, Any], dict[str, Range]]:
+def _read_classic(frozen: SciPyObject) -> tuple[Classic, dict[str, float], dict[str, Range]]:
     generator, discrete = frozen.dist, hasattr(frozen.dist, "pmf")
     shapes, loc, scale = generator._parse_args(*frozen.args, **frozen.kwds)
     names = generator.shapes.replace(",", " ").split() if generator.shapes else []
@@ -111,21 +109,19 @@ def _read_classic(frozen: Any) -> tuple[Classic, dict[str, Any], dict[str, Range
     return Classic(key, generator.name or "distribution", discrete, generator), values, domains
 
 
-def _read_modern(variable: Any) -> tuple[Classic, dict[str, Any], dict[str, Range]]:
+def _read_modern(variable: SciPyObject) -> tuple[Classic, dict[str, float], dict[str, Range]]:
     discrete = any(base.__name__ == "DiscreteDistribution" for base in type(variable).__mro__)
-    name = (
-        type(variable).__name__ if hasattr(variable, "_dist") else str(variable).partition("(")[0]
-    )
-    key = id(variable) if hasattr(variable, "_dist") else type(variable)
-    transformed = hasattr(variable, "_dist") and bool(variable._parameters)
+    if hasattr(variable, "_dist"):
+        key: object = id(variable)
+        name, transformed = type(variable).__name__, bool(variable._parameters)
+    else:
+        key, name, transformed = type(variable), str(variable).partition("(")[0], False
     if not (discrete or transformed) or name == "ShiftedScaledDistribution":
         variable = 1.0 * variable + 0.0  # which gives it a location and a scale
     domains = {}
-    for parameter_name, parameter in getattr(variable._parameterization, "parameters", {}).items():
+    for parameter_name, parameter in own_parameters(variable).items():
         ends = zip(parameter.domain.endpoints, Range()[:2], strict=True)
-        low, high = (
-            float(end) if isinstance(end, int | float | np.number) else far for end, far in ends
-        )
+        low, high = (float(e) if isinstance(e, int | float | np.number) else far for e, far in ends)
         ordinal = name.startswith("OrderStatistic") and parameter_name in ("r", "n")
         integer = ordinal or "Integer" in type(parameter.domain).__name__
         domains[parameter_name] = Range(low, high, integer)
@@ -167,7 +163,7 @@ class SciPyFamily(Family):
         return self._source.ask("ppf", self._values, q)
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
-        return np.asarray(self._source.draw(self._values, n, rng))
+        return self._source.draw(self._values, n, rng)
 
     def _driver(self, binding: Binding) -> AnyDriver:
         return (Tabulated if self.discrete else Continuous)(binding, self._logpdf)
@@ -195,11 +191,10 @@ def wrap(description: Description, free: set[str]) -> SciPyFamily:
         raise ValueError(f"{integers[0]} is an integer parameter, so it cannot be free")
     family = _family_for(description.source, tuple(description.domains.items()))
     instance = object.__new__(family)
-    instance.__setstate__(
-        description.values | {"fixed": as_names(family._parameters.keys() - free)}
-    )
+    fixed = as_names(family._parameters.keys() - free)
+    instance.__setstate__(description.values | {"fixed": fixed})
     return instance
 
 
-def _rewrap(distribution: Any, free: set[str]) -> SciPyFamily:
+def _rewrap(distribution: Model, free: set[str]) -> SciPyFamily:
     return wrap(describe(distribution), free)

@@ -6,6 +6,9 @@ import numpy as np
 
 from .family import scipy_stats
 from .scipy_family import SciPyFamily, describe, generator_of, wrap
+from .scipy_sources import SciPyObject, own_parameters
+
+Recipe = dict[str, Any]  # as in a JSON file
 
 _CLASSES = ("Normal", "StandardNormal", "Uniform", "Logistic", "Binomial")
 _TRANSFORMS = {
@@ -20,21 +23,20 @@ _TRANSFORMS = {
 }
 
 
-def recipe_of(family: SciPyFamily) -> dict[str, Any]:
+def recipe_of(family: SciPyFamily) -> Recipe:
     variable = family.to_scipy()
     if hasattr(variable, "dist"):
         return {"classic": _stock_name(variable.dist), "values": family._values}
     return _modern_recipe(variable)
 
 
-def _modern_recipe(variable: Any) -> dict[str, Any]:
-    own, kind = getattr(variable._parameterization, "parameters", {}), type(variable).__name__
+def _modern_recipe(variable: SciPyObject) -> Recipe:
+    own, kind = own_parameters(variable), type(variable).__name__
     values = {name: float(variable._parameters[name]) for name in own}
     if not hasattr(variable, "_dist"):
-        source = (
-            {"class": kind} if kind in _CLASSES else {"made": _stock_name(generator_of(variable))}
-        )
-        return source | {"values": values}
+        if kind in _CLASSES:
+            return {"class": kind, "values": values}
+        return {"made": _stock_name(generator_of(variable)), "values": values}
     if (function := getattr(variable, "_g", None)) in (np.exp, np.log):
         kind = "exp" if function is np.exp else "log"
     if kind not in _TRANSFORMS:
@@ -42,14 +44,14 @@ def _modern_recipe(variable: Any) -> dict[str, Any]:
     return {"transform": kind, "of": _modern_recipe(variable._dist), "values": values}
 
 
-def _stock_name(generator: Any) -> str:
+def _stock_name(generator: object) -> str:
     name = getattr(generator, "name", None) or ""
     if generator is None or type(getattr(scipy_stats(), name, None)) is not type(generator):
         raise TypeError("this SciPy distribution is your own code, which a JSON file cannot hold")
     return str(name)
 
 
-def _stock(name: str) -> Any:
+def _stock(name: str) -> SciPyObject:
     stats = scipy_stats()
     generator = vars(stats)[name]
     if not isinstance(generator, stats.rv_continuous | stats.rv_discrete):
@@ -57,7 +59,7 @@ def _stock(name: str) -> Any:
     return generator
 
 
-def _build(recipe: dict[str, Any]) -> Any:
+def _build(recipe: Recipe) -> SciPyObject:
     stats, values = scipy_stats(), recipe["values"]
     if "classic" in recipe:
         return _stock(recipe["classic"])(**values)
@@ -70,8 +72,7 @@ def _build(recipe: dict[str, Any]) -> Any:
     return getattr(stats, recipe["class"].removeprefix("Standard"))(**values)
 
 
-def from_recipe(recipe: dict[str, Any], fixed: list[str]) -> SciPyFamily:
+def from_recipe(recipe: Recipe, fixed: list[str]) -> SciPyFamily:
     description = describe(_build(recipe))
-    return wrap(
-        description, {n for n, d in description.domains.items() if not d.integer} - set(fixed)
-    )
+    estimable = {name for name, domain in description.domains.items() if not domain.integer}
+    return wrap(description, estimable - set(fixed))

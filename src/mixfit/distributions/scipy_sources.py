@@ -1,14 +1,21 @@
 """SciPy's two styles of distribution behind one face, through some private attributes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..kernels import Array
+from .base import Numbers
 from .family import scipy_stats
 
+# A generator, a frozen distribution, a new-style variable or a part of one: all read privately.
+SciPyObject = Any
+Keywords = Mapping[str, Numbers]  # a value for each parameter, by SciPy's name
+
 _MANY_ROWS = 2000
+_RENAMED = {"ppf": "icdf", "var": "variance", "logsf": "logccdf"}  # in the new style
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,7 @@ class Classic:
     key: object
     name: str
     discrete: bool
-    generator: Any = field(compare=False)
+    generator: SciPyObject = field(compare=False)
 
     @property
     def _is_stock(self) -> bool:
@@ -28,13 +35,13 @@ class Classic:
         key = self.key if self._is_stock else id(self)
         return type(self), (key, self.name, self.discrete, picklable(self.generator))
 
-    def build(self, values: dict[str, Any]) -> Any:
+    def build(self, values: Keywords) -> SciPyObject:
         return self.generator(**values)
 
-    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Array:
+    def ask(self, method: str, values: Keywords, *arguments: Array, **options: object) -> Array:
         return np.asarray(getattr(self.generator, method)(*arguments, **values, **options))
 
-    def log_density(self, values: dict[str, Any], x: Array) -> Array:
+    def log_density(self, values: Keywords, x: Array) -> Array:
         """Values of shape `(..., 1)` broadcast against the rows."""
         method, kind = "logpmf" if self.discrete else "logpdf", type(self.generator)
         usual = self._is_stock and getattr(kind, method) is scipy_stats().rv_continuous.logpdf
@@ -46,16 +53,17 @@ class Classic:
             table[index] = self._bare_logpdf({n: a[index] for n, a in arrays.items()}, x)
         return table
 
-    def _bare_logpdf(self, values: dict[str, Any], x: Array) -> Any:
+    def _bare_logpdf(self, values: Mapping[str, Array], x: Array) -> Array:
         """Where all rows are in the support, SciPy's masking only triples its formula's time."""
         generator, (*shapes, loc, scale) = self.generator, values.values()
         z = (x - loc) / scale
         inside = np.all(generator._argcheck(*shapes)) and np.all(scale > 0)
         if not (inside and np.all(generator._support_mask(z, *shapes))):
             return self.ask("logpdf", values, x)
-        return generator._logpdf(z, *(np.broadcast_to(s, z.shape) for s in shapes)) - np.log(scale)
+        standard = generator._logpdf(z, *(np.broadcast_to(s, z.shape) for s in shapes))
+        return np.asarray(standard - np.log(scale))
 
-    def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
+    def draw(self, values: Keywords, n: int, rng: np.random.Generator) -> Array:
         return self.ask("rvs", values, size=n, random_state=rng)
 
 
@@ -63,26 +71,29 @@ class Classic:
 class Modern(Classic):
     """A new-style random variable, which is copied to give it other values."""
 
-    def build(self, values: dict[str, Any]) -> Any:
+    def build(self, values: Keywords) -> SciPyObject:
         return _updated(self.generator, values)
 
-    def ask(self, method: str, values: dict[str, Any], *arguments: Any, **options: Any) -> Any:
-        return getattr(
-            self.build(values),
-            {"ppf": "icdf", "var": "variance", "logsf": "logccdf"}.get(method, method),
-        )(*arguments)
+    def ask(self, method: str, values: Keywords, *arguments: Array, **options: object) -> Array:
+        answer: Array = getattr(self.build(values), _RENAMED.get(method, method))(*arguments)
+        return answer
 
-    def draw(self, values: dict[str, Any], n: int, rng: np.random.Generator) -> Any:
-        return self.build(values).sample(n, rng=rng)
+    def draw(self, values: Keywords, n: int, rng: np.random.Generator) -> Array:
+        return np.asarray(self.build(values).sample(n, rng=rng))
 
 
-def _updated(variable: Any, values: dict[str, Any]) -> Any:
+def own_parameters(variable: SciPyObject) -> Mapping[str, SciPyObject]:
+    """Those of a new-style variable, without those of any that it transforms."""
+    return getattr(variable._parameterization, "parameters", {})
+
+
+def _updated(variable: SciPyObject, values: Keywords) -> SciPyObject:
     """A copy with other values, and likewise the variable that it transforms."""
     twin = object.__new__(type(variable))
     vars(twin).update(vars(variable))
     if hasattr(variable, "_dist"):
         twin._dist = _updated(variable._dist, values)
-    own = getattr(variable._parameterization, "parameters", {})
+    own = own_parameters(variable)
     twin._update_parameters(**{name: value for name, value in values.items() if name in own})
     return twin
 
@@ -90,18 +101,18 @@ def _updated(variable: Any, values: dict[str, Any]) -> Any:
 class _Variable(NamedTuple):
     """Unpickles as the new-style variable. SciPy's own way turns any `Normal` standard."""
 
-    variable: Any
+    variable: SciPyObject
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         state = {name: picklable(value) for name, value in vars(self.variable).items()}
         return _revived_variable, (type(self.variable), state)
 
 
-def picklable(value: Any) -> Any:
+def picklable(value: object) -> object:
     return _Variable(value) if hasattr(value, "_parameterization") else value
 
 
-def _revived_variable(kind: type, state: dict[str, Any]) -> Any:
-    variable: Any = object.__new__(kind)
-    vars(variable).update(state)
+def _revived_variable(kind: type, state: dict[str, object]) -> SciPyObject:
+    variable: object = object.__new__(kind)
+    variable.__dict__.update(state)
     return variable
