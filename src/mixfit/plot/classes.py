@@ -1,15 +1,16 @@
 """What sets the components apart, column by column."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..data.tables import code_of
+from ..data.weights import SampleWeight
 from ..distributions.families.categorical import Categorical
 from ..kernels import Array
-from .scene import Scene, heights, terms
+from .scene import Fitted, Scene, heights, terms
 from .style import VERBATIM, axes_or_new, component_keys, legend, series
 
 _MOST_NAMES = 40
@@ -25,7 +26,9 @@ class Trait(NamedTuple):
     binary: bool
 
 
-def profiles(fitted: Any, x: Any, sample_weight: Any = None, *, ax: Axes | None = None) -> Axes:
+def profiles(
+    fitted: Fitted, x: object, sample_weight: SampleWeight = None, *, ax: Axes | None = None
+) -> Axes:
     """Each component's mean in each column; a `Categorical` column has a row for each level.
 
     If all columns are binary or categorical, these are probabilities. Otherwise they are put on

@@ -20,7 +20,8 @@ def convergence(results: FitResult | Mapping[str, FitResult], *, ax: Axes | None
     for label, result in named.items():
         marker = "." if result.n_iter <= 30 else ""
         (line,) = ax.plot(np.arange(1, result.n_iter + 1), result.history, marker=marker)
-        keys += [(line, label)] * bool(label)
+        if label:
+            keys.append((line, label))
     legend(ax, keys)
     ax.ticklabel_format(axis="y", useOffset=False)
     count_along(ax)

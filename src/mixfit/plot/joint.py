@@ -1,7 +1,6 @@
 """Two columns at a time."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -9,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
+from ..data.weights import SampleWeight
 from ..kernels import Array
-from .scene import Column, Scene, heights
+from .scene import Column, Fitted, Scene, heights
 from .style import VERBATIM, axes_or_new, component_keys, legend
 from .univariate import draw_column
 
@@ -22,9 +22,9 @@ _SHADES = ("0.95", "0.89", "0.82")
 
 
 def scatter(
-    fitted: Any,
-    x: Any,
-    sample_weight: Any = None,
+    fitted: Fitted,
+    x: object,
+    sample_weight: SampleWeight = None,
     *,
     columns: Sequence[Column] = (0, 1),
     ax: Axes | None = None,
@@ -45,14 +45,19 @@ def scatter_of(scene: Scene, columns: list[int], ax: Axes | None) -> Axes:
     ax = axes_or_new(ax)
     _draw_points(scene, columns, ax, area=12)
     shaded = _draw_contours(scene, columns, ax)
-    legend(ax, [(Patch(color=_SHADES[-1]), "model")] * shaded + component_keys(scene.mixture))
+    total = [(Patch(color=_SHADES[-1]), "model")] if shaded else []
+    legend(ax, [*total, *component_keys(scene.mixture)])
     ax.set_xlabel(scene.title(columns[0]), **VERBATIM)
     ax.set_ylabel(scene.title(columns[1]), **VERBATIM)
     return ax
 
 
 def pairs(
-    fitted: Any, x: Any, sample_weight: Any = None, *, columns: Sequence[Column] | None = None
+    fitted: Fitted,
+    x: object,
+    sample_weight: SampleWeight = None,
+    *,
+    columns: Sequence[Column] | None = None,
 ) -> Array:
     """A new grid with a `histogram` of each column, and below them a `scatter` of each pair.
 

@@ -1,14 +1,16 @@
 """A model and its data, in the form that the figures draw from."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ..arguments import as_count
 from ..data.arrays import as_weights
+from ..data.weights import SampleWeight
+from ..distributions.base import Categories, Model
 from ..distributions.mixture import Mixture, as_mixture
 from ..distributions.product import Product
 from ..fitting.result import FitResult
@@ -16,6 +18,7 @@ from ..frames import column_levels, observations
 from ..kernels import Array
 
 Column = int | str
+Fitted = FitResult | Model
 
 _FEW_STEPS = 50
 
@@ -29,9 +32,10 @@ class Scene:
     weights: Array
     labels: Array
     names: list[str]
+    _views: dict[int, tuple[float, float]] = field(default_factory=dict)  # by column, once known
 
     @classmethod
-    def of(cls, fitted: Any, x: Any, sample_weight: Any) -> Self:
+    def of(cls, fitted: Fitted, x: object, sample_weight: SampleWeight) -> Self:
         model = fitted.model if isinstance(fitted, FitResult) else fitted
         values, names = observations(model, x)
         n = len(values)
@@ -54,7 +58,7 @@ class Scene:
         return any(isinstance(level, str) for level in self._levels[column] or ())
 
     @cached_property
-    def _levels(self) -> list[tuple[Any, ...] | None]:
+    def _levels(self) -> list[Categories]:
         return column_levels(self.mixture, len(self.names))
 
     def marginal(self, columns: Sequence[int]) -> Mixture | None:
@@ -84,10 +88,6 @@ class Scene:
             self._views[column] = ends.min(), ends.max()
         return self._views[column]
 
-    @cached_property
-    def _views(self) -> dict[int, tuple[float, float]]:
-        return {}
-
     def limits(self, column: int) -> tuple[float, float]:
         """The view with a margin."""
         low, high = self.view(column)
@@ -99,15 +99,14 @@ class Scene:
         (low, high), cells = self.limits(column), self.values[:, column]
         hidden = self.weights[(cells < low) | (cells > high)].sum()
         share = 100 * hidden / self.weights[self.observed(column)].sum()
-        return self.names[column] + f" ({share:.2g}% out of view)" * bool(hidden)
+        return self.names[column] + (f" ({share:.2g}% out of view)" if hidden else "")
 
     def grid(self, column: int, size: int) -> Array:
         """Points across the axis, closer where the rows are, so that no narrow peak is missed."""
         (low, high), cells = self.limits(column), self.values[:, column]
         inside = cells[(cells >= low) & (cells <= high)]
-        return np.union1d(
-            np.linspace(low, high, size), np.quantile(inside, np.linspace(0, 1, size))
-        )
+        quantiles = np.quantile(inside, np.linspace(0, 1, size))
+        return np.union1d(np.linspace(low, high, size), quantiles)
 
 
 def _bulk(cells: Array, weights: Array) -> tuple[float, float]:
@@ -120,7 +119,7 @@ def _bulk(cells: Array, weights: Array) -> tuple[float, float]:
     return near.min(), near.max()
 
 
-def terms(model: Any, weight: float = 1.0) -> Iterator[tuple[float, Any]]:
+def terms(model: Model, weight: float = 1.0) -> Iterator[tuple[float, Model]]:
     """The model as a flat weighted sum, with nested mixtures opened."""
     if isinstance(model, Mixture):
         for share, component in zip(model.weights, model.components, strict=True):
@@ -131,14 +130,13 @@ def terms(model: Any, weight: float = 1.0) -> Iterator[tuple[float, Any]]:
         yield weight, model
 
 
-def has_masses(model: Any) -> bool:
+def has_masses(model: Model) -> bool:
     """Whether it gives any value of any column a probability of its own."""
-    return any(
-        any(map(has_masses, term.factors))
-        if isinstance(term, Product)
-        else getattr(term, "discrete", False)
-        for _, term in terms(model)
-    )
+    if isinstance(model, Mixture):
+        return any(map(has_masses, model.components))
+    if isinstance(model, Product):
+        return any(map(has_masses, model.factors))
+    return bool(getattr(model, "discrete", False))
 
 
 def heights(mixture: Mixture, points: Array, *, masses: bool = False) -> Array:

@@ -11,9 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from ..distributions.mixture import Mixture
 
+Look = dict[str, Any]  # keywords for matplotlib, each with a type of its own
+
 DATA = "0.82"
 TOTAL = "0.15"
-VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that users wrote
+VERBATIM: Look = {"parse_math": False, "usetex": False}  # for text that users wrote
 
 Key = tuple[Artist, str]  # an entry of a legend
 
@@ -31,14 +33,14 @@ def count_along(ax: Axes) -> None:
     ax.xaxis.set_major_locator(locator)
 
 
-def series(k: int) -> dict[str, Any]:
+def series(k: int) -> Look:
     """The look of the kth line. The marker changes when the ten colours have been used."""
     return {"color": f"C{k}", "marker": "os^Dv"[k // 10 % 5], "markersize": 4}
 
 
 def component_keys(mixture: Mixture, *, markers: bool = False) -> list[Key]:
     """Each component's number and weight; nothing for a lone one."""
-    override: dict[str, Any] = {} if markers else {"marker": ""}
+    override: Look = {} if markers else {"marker": ""}
     keys: list[Key] = [
         (Line2D([], [], **series(k) | override), f"component {k}: {weight:.1%}")
         for k, weight in enumerate(mixture.weights)

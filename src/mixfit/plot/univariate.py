@@ -1,28 +1,30 @@
 """One column against its fitted distribution."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from numpy.typing import ArrayLike
 
+from ..data.weights import SampleWeight
 from ..distributions.mixture import Mixture
 from ..kernels import Array
-from .scene import Column, Scene, heights
+from .scene import Column, Fitted, Scene, heights
 from .style import DATA, TOTAL, VERBATIM, Key, axes_or_new, component_keys, count_along, legend
+
+Bins = ArrayLike | None  # a count, or edges
 
 _MOST_BARS = 80
 _MOST_NOTES = 3
 
 
 def histogram(
-    fitted: Any,
-    x: Any,
-    sample_weight: Any = None,
+    fitted: Fitted,
+    x: object,
+    sample_weight: SampleWeight = None,
     *,
     column: Column = 0,
-    bins: Any = None,
+    bins: Bins = None,
     ax: Axes | None = None,
 ) -> Axes:
     """A column's histogram, under each component's weighted density and their total.
@@ -34,7 +36,7 @@ def histogram(
     return histogram_of(scene, scene.position(column), ax, bins)
 
 
-def histogram_of(scene: Scene, column: int, ax: Axes | None, bins: Any = None) -> Axes:
+def histogram_of(scene: Scene, column: int, ax: Axes | None, bins: Bins = None) -> Axes:
     ax = axes_or_new(ax)
     layers = draw_column(scene, column, ax, bins)
     keys: list[Key] = [(Patch(color=DATA), "data")]
@@ -45,7 +47,7 @@ def histogram_of(scene: Scene, column: int, ax: Axes | None, bins: Any = None) -
     return ax
 
 
-def draw_column(scene: Scene, column: int, ax: Axes, bins: Any = None) -> list[Axes]:
+def draw_column(scene: Scene, column: int, ax: Axes, bins: Bins = None) -> list[Axes]:
     """Returns the axes drawn on: `ax`, and its twin if there are both masses and densities."""
     observed, model = scene.observed(column), scene.marginal([column])
     cells, index = np.unique(scene.values[observed, column], return_inverse=True)
@@ -59,9 +61,9 @@ def draw_column(scene: Scene, column: int, ax: Axes, bins: Any = None) -> list[A
         _draw_discrete(ax, model, cells, shares, bins)
         return [ax]
 
-    atoms: Any = np.zeros(len(cells), bool)
+    atoms = np.zeros(len(cells), bool)
     if model is not None:
-        atoms = heights(model, cells, masses=True).any(axis=0)
+        atoms[:] = heights(model, cells, masses=True).any(axis=0)
     count = int(np.clip(4 * np.cbrt(n), 8, _MOST_BARS))
     tallest = _draw_bins(ax, cells[~atoms], shares[~atoms], bins, count)
     ax.set(xlim=(low, high), ylabel="density")
@@ -81,7 +83,7 @@ def draw_column(scene: Scene, column: int, ax: Axes, bins: Any = None) -> list[A
     return [ax, twin]
 
 
-def _draw_discrete(ax: Axes, model: Mixture, cells: Array, shares: Array, bins: Any) -> None:
+def _draw_discrete(ax: Axes, model: Mixture, cells: Array, shares: Array, bins: Bins) -> None:
     points = _support(model, cells)
     masses = heights(model, points, masses=True)
     if bins is None and len(points) <= _MOST_BARS:
@@ -119,7 +121,7 @@ def _support(model: Mixture, cells: Array) -> Array:
     return np.union1d(cells, whole[model.pdf(whole) > 0])
 
 
-def _draw_bins(ax: Axes, cells: Array, shares: Array, bins: Any, count: int) -> float:
+def _draw_bins(ax: Axes, cells: Array, shares: Array, bins: Bins, count: int) -> float:
     """Bars whose areas are shares of all the rows. Returns the greatest height."""
     if not len(cells):
         return 0
