@@ -5,13 +5,13 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from narwhals.dependencies import is_into_dataframe
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import Tags, check_random_state, check_scalar
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 import mixfit as mf
@@ -19,6 +19,7 @@ import mixfit as mf
 from ..data import Data, data_of
 from ..data.tables import plainly_named
 from ..data.weights import SampleWeight, bare
+from ..distributions.base import Model
 from ..distributions.mixture import as_mixture
 from ..em.engine import Engine, Pass
 from ..em.stopping import MAXITER
@@ -27,17 +28,18 @@ from ..frames import with_names
 from ..kernels import Array
 from ..numerics import numerics
 from .attributes import Names, Reading, Snapshot, checked_weights
-from .runs import Fit, Problem
+from .runs import Checked, Fit, Problem
+from .starts import RandomState
 
 
 class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass says how to fit. Everything after that is asked of the fitted attributes."""
 
-    random_state: Any
+    random_state: RandomState
     _as_fitted: Reading | None = None
     _as_edited: Mapping[Names, Reading] = {}  # replaced, never changed, so copies may share it
 
-    def fit(self, X: Any, y: Any = None, sample_weight: SampleWeight = None) -> Self:
+    def fit(self, X: object, y: object = None, sample_weight: SampleWeight = None) -> Self:
         """Fit the rows of `X`, where NaN is a missing cell. Weights are as in `mixfit.fit`."""
         same_columns = self._resumes and hasattr(self, "n_features_in_")
         x = self._checked(X, reset=not same_columns, ensure_min_samples=2)
@@ -55,19 +57,19 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: SampleWeight = None) -> Any:
+    def fit_predict(self, X: object, y: object = None, sample_weight: SampleWeight = None) -> Array:
         """Fit, and label the same rows."""
         return self.fit(X, y, sample_weight).predict(X)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: object) -> Array:
         """The most probable component of each row."""
         return self.model_.predict(self._checked(X))
 
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: object) -> Array:
         """The `(n, K)` probabilities that each row comes from each component."""
         return self.model_.predict_proba(self._checked(X))
 
-    def score_samples(self, X: Any) -> Any:
+    def score_samples(self, X: object) -> Array:
         """The log-density of each row."""
         reading = self._reading(self._scored_from)
         log_density = reading.model.logpdf(self._checked(X))
@@ -75,16 +77,16 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
             log_density += reading.log_mass
         return log_density
 
-    def score(self, X: Any, y: Any = None, sample_weight: SampleWeight = None) -> float:
+    def score(self, X: object, y: object = None, sample_weight: SampleWeight = None) -> float:
         """The mean log-density of the rows. Higher is better."""
         log_density, weights = self._weighted_scores(X, sample_weight)
         return float(np.average(log_density, weights=weights))
 
-    def aic(self, X: Any, sample_weight: SampleWeight = None) -> float:
+    def aic(self, X: object, sample_weight: SampleWeight = None) -> float:
         """-2 loglik + 2 p on these rows, as in `mixfit.fit`. Lower is better."""
         return self._criterion(X, sample_weight, price=lambda n_obs: 2.0)
 
-    def bic(self, X: Any, sample_weight: SampleWeight = None) -> float:
+    def bic(self, X: object, sample_weight: SampleWeight = None) -> float:
         """-2 loglik + p ln n on these rows, as in `mixfit.fit`. Lower is better."""
         return self._criterion(X, sample_weight, price=math.log)
 
@@ -118,7 +120,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "weights_")
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
@@ -156,11 +158,10 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Whether the next fit goes on from the last."""
         return False
 
-    def _checked(self, X: Any, reset: bool = False, **options: Any) -> Any:
+    def _checked(self, X: object, reset: bool = False, **options: object) -> Checked:
         # mixfit looks for infinite cells as it reads them, which saves a pass here.
-        return validate_data(
-            self, plainly_named(X), reset=reset, ensure_all_finite=False, **options
-        )
+        X = plainly_named(X)
+        return validate_data(self, X, reset=reset, ensure_all_finite=False, **options)
 
     # Plumbing
 
@@ -188,7 +189,9 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _weighted_scores(self, X: Any, sample_weight: SampleWeight) -> tuple[Array, Array | None]:
+    def _weighted_scores(
+        self, X: object, sample_weight: SampleWeight
+    ) -> tuple[Array, Array | None]:
         log_density = self.score_samples(X)
         if sample_weight is None:
             return log_density, None
@@ -197,7 +200,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return log_density[present], weights[present]
 
     def _criterion(
-        self, X: Any, sample_weight: SampleWeight, price: Callable[[float], float]
+        self, X: object, sample_weight: SampleWeight, price: Callable[[float], float]
     ) -> float:
         log_density, weights = self._weighted_scores(X, sample_weight)
         loglik = float(log_density.sum() if weights is None else log_density @ weights)
@@ -252,7 +255,7 @@ class MixtureEstimator(Estimator):
         As in `GaussianMixture`.
     """
 
-    model: Any
+    model: Model
     _: KW_ONLY
     method: mf.Method | None = None
     max_iter: int = MAXITER
@@ -260,7 +263,7 @@ class MixtureEstimator(Estimator):
     rtol: float | None = None
     n_starts: int | None = None
     threads: int | None = None
-    random_state: Any = None
+    random_state: RandomState = None
 
     def _solve(self, problem: Problem) -> Fit:
         self.result_ = problem.fit(
@@ -284,7 +287,7 @@ class MixtureEstimator(Estimator):
         constraints = {name: getattr(model, name) for name in ("covariance", "shared", "fixed")}
         return mf.Mixture(model.components, weights, **constraints)
 
-    def _checked(self, X: Any, reset: bool = False, **options: Any) -> Any:
+    def _checked(self, X: object, reset: bool = False, **options: object) -> Checked:
         # A data frame stays one, since the model may need its names and column types.
         X = plainly_named(X)
         x = super()._checked(X, reset, skip_check_array=is_into_dataframe(X), **options)

@@ -7,22 +7,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
 
 import mixfit as mf
 
-from ..distributions.base import Distribution
+from ..distributions.base import Distribution, Model
 from ..em.stopping import ATOL, MAXITER
 from ..kernels import Array
 from .attributes import Names, checked_array
 from .base import Estimator
 from .runs import Fit, Problem, Report, RidgedEM, Textbook
 from .shapes import Packing
-from .starts import named_starts
+from .starts import RandomState, named_starts
 
 _OPTIONAL_NUMBERS = {
     "tol": (Real, 0),
@@ -48,10 +49,10 @@ class EllipticalMixture(Estimator):
     max_iter: int | None = None
     n_init: int | None = None
     init_params: str | None = None
-    weights_init: Any = None
-    means_init: Any = None
-    precisions_init: Any = None
-    random_state: Any = None
+    weights_init: ArrayLike | None = None
+    means_init: ArrayLike | None = None
+    precisions_init: ArrayLike | None = None
+    random_state: RandomState = None
     warm_start: bool = False
     verbose: int = 0
     verbose_interval: int = 10
@@ -60,11 +61,13 @@ class EllipticalMixture(Estimator):
 
     _MATRICES: ClassVar[str]  # the name of the attribute that has them
 
-    def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
+    def _component(
+        self, mu: Array | None = None, matrix: Array | None = None, like: Distribution | None = None
+    ) -> Distribution:
         """`like` is a component that lends its other parameters."""
         raise NotImplementedError
 
-    def _matrix(self, component: Any, shape: Packing) -> Any:
+    def _matrix(self, component: Model, shape: Packing) -> Array:
         """Its matrix; or only the diagonal, if the covariance model has no more."""
         raise NotImplementedError
 
@@ -226,7 +229,7 @@ class EllipticalMixture(Estimator):
     def _shape(self) -> Packing:
         return Packing.of(self.covariance_type, self.n_components, self.n_features_in_)
 
-    def _mixture(self, components: list[Any], weights: Array | None = None) -> mf.Mixture:
+    def _mixture(self, components: list[Distribution], weights: Array | None = None) -> mf.Mixture:
         return mf.Mixture(components, weights, covariance=self.covariance_type, shared=self._shared)
 
     def _check_parameters(self) -> None:
@@ -299,11 +302,13 @@ class GaussianMixture(EllipticalMixture):
 
     _MATRICES = "covariances_"
 
-    def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
+    def _component(
+        self, mu: Array | None = None, matrix: Array | None = None, like: Distribution | None = None
+    ) -> Distribution:
         return mf.MultivariateNormal(mu, matrix)
 
-    def _matrix(self, component: Any, shape: Packing) -> Any:
-        return component.variance() if shape.diagonal else component.cov
+    def _matrix(self, component: mf.MultivariateNormal, shape: Packing) -> Array:
+        return np.asarray(component.variance()) if shape.diagonal else component.cov
 
     # scikit-learn's choice of attributes. One that was never set is replaced by the other.
 
@@ -341,7 +346,9 @@ class StudentMixture(EllipticalMixture):
 
     _MATRICES = "scales_"
 
-    def _component(self, mu: Any = None, matrix: Any = None, like: Any = None) -> Any:
+    def _component(
+        self, mu: Array | None = None, matrix: Array | None = None, like: Distribution | None = None
+    ) -> Distribution:
         if self.df not in (None, "shared"):
             return mf.MultivariateT(mu, matrix, self.df, fixed=["df"])
         df = None if mu is None else getattr(like, "df", _STARTING_DF)
@@ -352,8 +359,9 @@ class StudentMixture(EllipticalMixture):
         if isinstance(self.df, str) and self.df != "shared":
             raise ValueError(f"df must be a number, 'shared' or None, not {self.df!r}")
 
-    def _matrix(self, component: Any, shape: Packing) -> Any:
-        return component.scale.diagonal().copy() if shape.diagonal else component.scale
+    def _matrix(self, component: mf.MultivariateT, shape: Packing) -> Array:
+        scale: Array = component.scale
+        return scale.diagonal().copy() if shape.diagonal else scale
 
     def _write_attributes(self, model: mf.Mixture) -> None:
         super()._write_attributes(model)

@@ -11,10 +11,12 @@ import numpy as np
 import mixfit as mf
 
 from ..data.weights import SampleWeight, bare, by_value, declared
+from ..distributions.base import Model
 from ..distributions.mixture import as_mixture
 from ..drivers.step import Rules
 from ..kernels import Array
 
+Checked = Any  # from `validate_data`: an array, or a data frame of whichever library
 # Told the number and the lower bound of each iteration.
 Report = Callable[[int, float], None]
 
@@ -33,7 +35,7 @@ class Fit(NamedTuple):
 class Problem:
     """The arguments that all the runs of one fit share."""
 
-    x: Any
+    x: Checked
     sample_weight: SampleWeight
     seed: int | None
 
@@ -53,7 +55,7 @@ class Problem:
         weighing = declared(self.sample_weight) or by_value(self.weights)
         return self.total / weighing.unit(self.weights)
 
-    def fit(self, model: Any, **options: Any) -> mf.FitResult:
+    def fit(self, model: Model, **options: Any) -> mf.FitResult:
         return mf.fit(model, self.x, self.sample_weight, rng=self.seed, display="none", **options)
 
     def run_of(self, result: mf.FitResult) -> Fit:

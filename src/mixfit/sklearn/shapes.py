@@ -4,7 +4,7 @@ A diagonal matrix is held as a vector throughout, so wide data need no d x d arr
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Packing(NamedTuple):
         matrices = packed[:, None] if self.name == "spherical" else packed
         return np.broadcast_to(matrices, (self.n_components, *self.identity.shape))
 
-    def inverse(self, packed: Array) -> tuple[Any, Any]:
+    def inverse(self, packed: Array) -> tuple[Array, Array]:
         """The inverses, and the upper triangular U for which each of them is U @ U.T."""
         if self.diagonal:
             return 1 / packed, packed**-0.5

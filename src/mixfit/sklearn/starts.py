@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from sklearn import mixture
@@ -12,7 +12,18 @@ from ..kernels import Array
 from .runs import Problem
 from .shapes import Packing
 
+RandomState = int | np.random.RandomState | None
+
 _INITS = {"weights_init": "weights", "means_init": "means", "precisions_init": "matrices"}
+
+
+class StartOptions(Protocol):
+    """An estimator's parameters that concern its starts, besides those in `_INITS`."""
+
+    init_params: str | None
+    n_init: int | None
+    reg_covar: float | None
+    random_state: RandomState
 
 
 class Values(NamedTuple):
@@ -21,20 +32,15 @@ class Values(NamedTuple):
     matrices: Array  # packed
 
 
-def named_starts(estimator: Any, shape: Packing, problem: Problem) -> Iterator[Values]:
+def named_starts(estimator: StartOptions, shape: Packing, problem: Problem) -> Iterator[Values]:
     """scikit-learn draws what is not given, so that a seed means the same start as there."""
     given = _given_values(estimator, shape)
     if len(given) == len(Values._fields):
         yield Values(**given)
         return
     x = _complete_rows(problem)
-    initialiser = mixture.GaussianMixture(
-        shape.n_components,
-        covariance_type=shape.name,
-        max_iter=0,
-        init_params=estimator.init_params or "kmeans",
-        random_state=check_random_state(estimator.random_state),
-    )
+    kind, rng = estimator.init_params or "kmeans", check_random_state(estimator.random_state)
+    initialiser = _theirs(shape, max_iter=0, init_params=kind, random_state=rng)
     if estimator.reg_covar is not None and "matrices" not in given:
         initialiser.set_params(reg_covar=estimator.reg_covar)
     for _ in range(estimator.n_init or 1):
@@ -43,17 +49,14 @@ def named_starts(estimator: Any, shape: Packing, problem: Problem) -> Iterator[V
         yield Values(weights, drawn.means_, drawn.covariances_)._replace(**given)
 
 
-def _given_values(estimator: Any, shape: Packing) -> dict[str, Array]:
+def _theirs(shape: Packing, **options: object) -> mixture.GaussianMixture:
+    return mixture.GaussianMixture(shape.n_components, covariance_type=shape.name, **options)
+
+
+def _given_values(estimator: StartOptions, shape: Packing) -> dict[str, Array]:
     inits = {name: value for name in _INITS if (value := getattr(estimator, name)) is not None}
     if inits:  # scikit-learn checks them as it fits, and any rows will do for that
-        checker = mixture.GaussianMixture(
-            shape.n_components,
-            covariance_type=shape.name,
-            max_iter=1,
-            init_params="random",
-            random_state=0,
-            **inits,
-        )
+        checker = _theirs(shape, max_iter=1, init_params="random", random_state=0, **inits)
         with warnings.catch_warnings(action="ignore"):
             checker.fit(np.zeros((shape.n_components + 1, shape.n_features)))
     given = {_INITS[name]: np.asarray(value, float) for name, value in inits.items()}
