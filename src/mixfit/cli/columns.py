@@ -60,15 +60,13 @@ def code_warning(table: pa.Table, weights: Array | None = None) -> str | None:
 def _note_doubts(sheet: Sheet, columns: dict[str, pa.Array]) -> None:
     for mark in ".,":
         if names := [name for name in columns if sheet.assumed_marks.get(name) == mark]:
-            advice = "--decimal says otherwise"
-            sheet.notes.append(
-                f"taking {mark!r} as the decimal mark in {', '.join(names)}; {advice}"
-            )
+            taken = f"taking {mark!r} as the decimal mark in {', '.join(names)}"
+            sheet.notes.append(f"{taken}; --decimal says otherwise")
     for name, cells in columns.items():
+        if not pa.types.is_string(cells.type):
+            continue
         spellings: dict[str, list[str]] = {}
-        for level in (
-            cells.drop_null().unique().to_pylist() if pa.types.is_string(cells.type) else ()
-        ):
+        for level in cells.drop_null().unique().to_pylist():
             spellings.setdefault(folded(level), []).append(ascii(level))
         if alike := [" and ".join(group) for group in spellings.values() if len(group) > 1]:
             sheet.notes.append(
@@ -99,7 +97,7 @@ def for_model(sheet: Sheet, model: Distribution) -> pa.Table:
     return pa.table(columns, list(model.columns or names))
 
 
-def _matching(sheet: Sheet, names: tuple[str, ...] | None, width: int) -> list[str]:
+def _matching(sheet: Sheet, names: tuple[str, ...] | None, n_columns: int) -> list[str]:
     places = [re.fullmatch(r"column(\d+)", name) for name in names or [""]]
     if names and (set(names) <= set(sheet.names) or (sheet.has_header and not all(places))):
         return [sheet.find(name, inert(name)) for name in names]
@@ -111,9 +109,9 @@ def _matching(sheet: Sheet, names: tuple[str, ...] | None, width: int) -> list[s
         rest = [name for name in found if name not in chosen]
         if all(_reason_to_leave(name, sheet.column(name), None, False) for name in rest):
             found = chosen
-    if len(found) != width:
+    if len(found) != n_columns:
         raise ValueError(
-            f"the model is for {width} columns, but {sheet.path} has {len(found)} and no names "
+            f"the model is for {n_columns} columns, but {sheet.path} has {len(found)} and no names "
             "to match; remove the others, or give both the same names"
         )
     if sheet.has_header:

@@ -12,30 +12,32 @@ _YEAR = r"(1[89]|2[01])\d\d"
 
 
 class Outline:
-    """A table of `width` columns below line `top`. A row of `expected` names is its header."""
+    """A table of `n_columns` columns below line `top`. A row of `expected` names is its header."""
 
     def __init__(
         self, text: Text, header: bool | None, expected: Collection[str], missing: Collection[str]
     ) -> None:
         head, self._text, self._missing = text.head(), text, missing
-        width = median_high(len(row.cells) for row in head[len(head) // 2 :])
-        self._columns = list(zip(*(r.cells for r in head if len(r.cells) == width), strict=True))
+        n_columns = median_high(len(row.cells) for row in head[len(head) // 2 :])
+        regular = (row.cells for row in head if len(row.cells) == n_columns)
+        self._columns = list(zip(*regular, strict=True))
         while not any(self._columns[-1]):  # a delimiter at the end of each line makes no column
             self._columns.pop()
-        self.width = len(self._columns)
+        self.n_columns = len(self._columns)
         self._numeric = [j for j, cells in enumerate(self._columns) if self._mostly_values(cells)]
 
         first = next((i for i, row in enumerate(head) if self._is_data(row.cells)), len(head) - 1)
         start = next(row for i, row in enumerate(head) if not self._is_title(head[i : first + 1]))
         found = None if header is False else self._find_header(head[: first + 1], expected)
         if header is None and not found and not (self._numeric and start is head[first]):
-            doubt = f"{text.shown(start)} is the header of {self.width} columns, data or a title"
+            doubt = f"is the header of {self.n_columns} columns, data or a title"
             advice = f"say --header, --no-header, --delimiter or --skip {start.last_line}"
-            raise text.fault(start.line, f"cannot tell whether {doubt}; {advice}")
+            message = f"cannot tell whether {text.shown(start)} {doubt}; {advice}"
+            raise text.fault(start.line, message)
         self.header = found or (start if header else None)
         start = self.header or start
         if header and not self._fits(start.cells):
-            self.width = len(start.cells)
+            self.n_columns = len(start.cells)
         self.titles = start.line - 1 if start.line > head[0].line else 0
         self.top = start.last_line if self.header else self.titles
 
@@ -53,9 +55,9 @@ class Outline:
             return row
         # numpy.savetxt writes the names as a comment, and R writes none above its row names.
         row = max([self._text.comment_above(rows[-1].line), *rows[-2:-1]])
-        if row in rows and len(row.cells) == self.width - 1 and self._has_row_names():
+        if row in rows and len(row.cells) == self.n_columns - 1 and self._has_row_names():
             row = row._replace(cells=["", *row.cells])
-        return row if len(row.cells) == self.width and self._is_header(row.cells) else None
+        return row if len(row.cells) == self.n_columns and self._is_header(row.cells) else None
 
     def _is_data(self, cells: list[str]) -> bool:
         if not self._numeric:
@@ -75,7 +77,7 @@ class Outline:
         return len(rows) > 1 and not is_value(rows[0].cells[0]) and (apart or lone)
 
     def _fits(self, cells: list[str]) -> bool:
-        return len(cells) >= self.width and not any(cells[self.width :])
+        return len(cells) >= self.n_columns and not any(cells[self.n_columns :])
 
     def _is_full(self, cells: list[str]) -> bool:
         """Whether most columns have a cell. An index column often has no name."""
@@ -84,15 +86,13 @@ class Outline:
 
     def _has_name(self, cells: list[str]) -> bool:
         """Whether a word stands where numbers belong, and is not a level that comes again."""
-        words = (j for j in self._numeric or range(self.width) if not is_value(cells[j]))
-        return any(
-            cells[j].lower() not in self._missing and self._columns[j].count(cells[j]) < 2
-            for j in words
-        )
+        words = (j for j in self._numeric or range(self.n_columns) if not is_value(cells[j]))
+        lone = (j for j in words if self._columns[j].count(cells[j]) < 2)
+        return any(cells[j].lower() not in self._missing for j in lone)
 
     def _has_row_names(self) -> bool:
         labels = self._columns[0]
-        named = self.width > 2 and (0 not in self._numeric or all(map(str.isdecimal, labels)))
+        named = self.n_columns > 2 and (0 not in self._numeric or all(map(str.isdecimal, labels)))
         return len(set(labels)) == len(labels) and (named or labels[:3] == ("1", "2", "3"))
 
     def _stands_out(self, cells: list[str]) -> bool:

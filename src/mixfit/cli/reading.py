@@ -57,7 +57,8 @@ class Sheet:
         missing = {*numbers.MISSING, *(code.lower() for code in self._hints.na)}
         layout = Outline(text, self._hints.header, expected, missing)
         self.has_header = layout.header is not None
-        given = layout.header.cells[: layout.width] if layout.header else [""] * layout.width
+        n_columns = layout.n_columns
+        given = layout.header.cells[:n_columns] if layout.header else [""] * n_columns
         self.names = [name or f"column{j + 1}" for j, name in enumerate(given)]
         _distinct(self.names, f"{self.path}, line {layout.top}")
         self.indexes = {name for name in self.names if re.fullmatch(r"Unnamed: 0(\.\d+)?", name)}
@@ -74,9 +75,9 @@ class Sheet:
             self.notes.append("found no header, so the first row is data")
         self._places, columns = _cells(text, layout)
         self._table = pa.table(columns, self.names)
-        if layout.width == 1 and not self._hints.delimiter:
+        if n_columns == 1 and not self._hints.delimiter:
             self._refuse_spaced(columns[0])
-        self._delimiter = text.delimiter if layout.width > 1 or text.delimiter == ";" else None
+        self._delimiter = text.delimiter if n_columns > 1 or text.delimiter == ";" else None
 
     def _refuse_spaced(self, cells: pa.Array) -> None:
         """Wherever in a lone column it stands, `67 158` is not taken for 67158 unasked."""
@@ -95,11 +96,12 @@ class Sheet:
     def find(self, *spellings: str) -> str:
         """The column of that name, in any letter case if that leaves no doubt."""
         for name in spellings:
-            alike = [
-                own for own in self.names if folded(own.lstrip("#")) == folded(name.lstrip("#"))
-            ]
-            if name in self.names or len(alike) == 1:
-                return name if name in self.names else alike[0]
+            if name in self.names:
+                return name
+            wanted = folded(name.lstrip("#"))
+            alike = [own for own in self.names if folded(own.lstrip("#")) == wanted]
+            if len(alike) == 1:
+                return alike[0]
         known = ", ".join(self.names)
         raise ValueError(f"{self.path} has no column {spellings[0]!r}; it has {known}")
 
@@ -225,24 +227,25 @@ def _as_booleans(cells: pa.Array) -> pa.Array | None:
 def _cells(text: Text, layout: Outline) -> tuple[Array, list[pa.Array]]:
     """The line of each row, and each column as trimmed text."""
     lines: list[int] = []
-    width = layout.width
+    n_columns = layout.n_columns
 
     def rows() -> Iterator[list[str]]:
         for line, _, cells in text.rows(layout.top):
-            if len(cells) != width:
+            if len(cells) != n_columns:
                 filled = [j for j, cell in enumerate(cells) if cell.strip()]
-                if not filled and len(cells) < 2 <= width:
+                if not filled and len(cells) < 2 <= n_columns:
                     continue  # a blank line is a row only where a row has one cell
-                if filled and not filled[-1] < width <= len(cells):
+                if filled and not filled[-1] < n_columns <= len(cells):
                     count = f"{len(cells)} cells" if len(cells) > 1 else "1 cell"
-                    fault = f"{count}, but the table has {width}; correct it, or say --delimiter"
-                    raise text.fault(line, fault)
-                cells = cells[:width] if filled else [""] * width
+                    advice = "correct it, or say --delimiter"
+                    raise text.fault(line, f"{count}, but the table has {n_columns}; {advice}")
+                cells = cells[:n_columns] if filled else [""] * n_columns
             lines.append(line)
             yield cells
 
     stream, batches = rows(), []
     while batch := list(islice(stream, _BATCH)):
-        batches.append(pa.array(batch, pa.list_(pa.string(), width)).flatten())
+        batches.append(pa.array(batch, pa.list_(pa.string(), n_columns)).flatten())
     every = pc.utf8_trim_whitespace(pa.chunked_array(batches, pa.string()).combine_chunks())
-    return np.array(lines), [every.take(np.arange(j, len(every), width)) for j in range(width)]
+    columns = [every.take(np.arange(j, len(every), n_columns)) for j in range(n_columns)]
+    return np.array(lines), columns

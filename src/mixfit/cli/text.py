@@ -116,11 +116,11 @@ class Text:
             doubt = f"may be one number or two; say {options[0]} for one or {options[-1]} for two"
         raise self.fault(line, f"{head[line][:60]!r} {doubt}")
 
-    def _swallows_rows(self, lines: list[str], width: int) -> bool:
+    def _swallows_rows(self, lines: list[str], n_columns: int) -> bool:
         """A quoted cell may span lines, but not lines that would each be a row without it."""
         opening, *inner = (line.rstrip().split(self.delimiter) for line in lines)
-        whole = [cells for cells in inner if len(cells) >= width]
+        whole = [cells for cells in inner if len(cells) >= n_columns]
         if any(map(is_number, opening)):
             whole = [cells for cells in whole if any(map(is_number, cells))]
         unclosed = "".join(lines).count('"') % 2 == 1
-        return unclosed or (len(opening) >= max(width, 2) and bool(whole))
+        return unclosed or (len(opening) >= max(n_columns, 2) and bool(whole))

@@ -4,6 +4,7 @@ import csv
 import io
 import sys
 from collections.abc import Iterable, Sequence
+from typing import Final
 
 import numpy as np
 import pyarrow as pa
@@ -23,10 +24,8 @@ def write(names: Sequence[str], columns: Iterable[Array]) -> None:
     """Text is quoted, so that no dialect splits a formula off from the middle of it."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # data must keep every letter
         sys.stdout.reconfigure(encoding="utf-8")
-    plain = all(map(str.isidentifier, names))
-    csv.writer(
-        sys.stdout, lineterminator="\n", quoting=csv.QUOTE_MINIMAL if plain else csv.QUOTE_ALL
-    ).writerow(map(inert, names))
+    quoting: Final = csv.QUOTE_MINIMAL if all(map(str.isidentifier, names)) else csv.QUOTE_ALL
+    csv.writer(sys.stdout, lineterminator="\n", quoting=quoting).writerow(map(inert, names))
     for batch in pa.table([*map(_typed, columns)], list(names)).to_batches(_BATCH):
         lines = io.BytesIO()
         pyarrow.csv.write_csv(batch, lines, pyarrow.csv.WriteOptions(include_header=False))
