@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 Result = TypeVar("Result")
 
@@ -22,7 +23,7 @@ def numerics() -> Iterator[None]:
         raise cause if isinstance(cause, KeyboardInterrupt) else error from None
 
 
-def every(mask: Any) -> bool:
+def every(mask: NDArray[np.bool_] | np.bool_) -> bool:
     """`mask.all()` of booleans, without the overhead that would weigh on a small iteration."""
     return 0 not in mask.tobytes()
 
@@ -30,14 +31,14 @@ def every(mask: Any) -> bool:
 class cached(Generic[Result]):
     """`functools.cached_property` without the lock that Python 3.11 takes for every instance."""
 
-    def __init__(self, compute: Callable[[Any], Result]) -> None:
+    def __init__(self, compute: Callable[..., Result]) -> None:
         self._compute, self.__doc__ = compute, compute.__doc__
 
     if TYPE_CHECKING:  # assigning to it fills the cache
 
-        def __set__(self, instance: Any, value: Result) -> None: ...
+        def __set__(self, instance: object, value: Result) -> None: ...
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Result:
+    def __get__(self, instance: object, owner: type | None = None) -> Result:
         if instance is None:
             return cast(Result, self)
         value = instance.__dict__[self._compute.__name__] = self._compute(instance)

@@ -3,12 +3,12 @@
 import copy
 import warnings
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .arguments import Seed
-from .distributions.base import Distribution
+from .distributions.base import Distribution, Model
 from .distributions.foreign import Foreign, Summarizing
 from .distributions.mixture import Mixture, adopt
 from .drivers.foreign import added
@@ -25,7 +25,7 @@ _ROWS = 400
 
 
 @numerics()
-def check_component(component: Any, x: Any = None, *, rng: Seed = 0) -> None:
+def check_component(component: Model, x: ArrayLike | None = None, *, rng: Seed = 0) -> None:
     """Raise `AssertionError`, saying why, unless the component behaves as EM needs it to.
 
     Its density must add up to 1 and agree with whichever of `sample`, `cdf`, `icdf` and `mean` it
@@ -40,15 +40,13 @@ def check_component(component: Any, x: Any = None, *, rng: Seed = 0) -> None:
         rows = generator.choice(grid, _ROWS, p=masses / masses.sum()) if rows is None else rows
     rows = rows[:_ROWS]
     _require(np.isfinite(model.logpdf(rows)).all(), "logpdf is not finite on its own data")
-    _require(
-        np.allclose(model.logpdf(rows)[::3], model.logpdf(rows[::3]), rtol=1e-10),
-        "a row's logpdf depends on the other rows",
-    )
+    separate = np.allclose(model.logpdf(rows)[::3], model.logpdf(rows[::3]), rtol=1e-10)
+    _require(separate, "a row's logpdf depends on the other rows")
     _check_m_step(model, rows, generator)
     _check_in_a_mixture(model, rows, generator)
 
 
-def _require(holds: Any, otherwise: str) -> None:
+def _require(holds: bool | np.bool_, otherwise: str) -> None:
     if not holds:
         raise AssertionError(otherwise)
 
@@ -64,9 +62,8 @@ def _masses(model: Distribution, rows: Array | None) -> tuple[Array, Array]:
     if rows is not None:
         levels = np.quantile(rows, np.linspace(0.1, 0.9, 2001), method="inverted_cdf")
         if model.discrete:
-            grid = np.union1d(
-                levels, np.arange(np.ceil(levels[0]), min(levels[-1], levels[0] + 1e7))
-            )
+            whole = np.arange(np.ceil(levels[0]), min(levels[-1], levels[0] + 1e7))
+            grid = np.union1d(levels, whole)
             return grid, model.pdf(grid)
         edges = np.unique(np.linspace(levels[:-1], levels[1:], 20))
     elif model.discrete:
@@ -82,12 +79,11 @@ def _masses(model: Distribution, rows: Array | None) -> tuple[Array, Array]:
 def _check_univariate(model: Distribution, draws: Array | None) -> tuple[Array, Array]:
     grid, masses = _masses(model, draws)
     cumulative = masses.cumsum()
-    some = cumulative.searchsorted(np.linspace(0.02, 0.98, 25) * cumulative[-1])
+    total = cumulative[-1]
+    some = cumulative.searchsorted(np.linspace(0.02, 0.98, 25) * total)
     gains = cumulative[some] - cumulative[some[0]]
     if draws is None:
-        _require(
-            abs(cumulative[-1] - 1) < 0.01, f"its density adds up to {cumulative[-1]:.4g}, not 1"
-        )
+        _require(abs(total - 1) < 0.01, f"its density adds up to {total:.4g}, not 1")
     else:
         seen = np.sort(draws.ravel()).searchsorted(grid[some], side="right") / len(draws)
         _require(np.abs(seen - seen[0] - gains).max() < 0.02, "sample disagrees with logpdf")
@@ -97,15 +93,13 @@ def _check_univariate(model: Distribution, draws: Array | None) -> tuple[Array, 
         _require(np.allclose(model.cdf(model.icdf(cdf - 1e-12)), cdf), "icdf does not invert cdf")
     with suppress(NotImplementedError):
         if draws is not None and np.isfinite(model.variance()):
-            _require(
-                abs(draws.mean() - model.mean()) <= 0.05 * model.variance() ** 0.5,
-                "mean disagrees with sample",
-            )
+            error = abs(draws.mean() - model.mean())
+            _require(error <= 0.05 * model.variance() ** 0.5, "mean disagrees with sample")
     return grid, masses
 
 
 def _check_m_step(model: Distribution, rows: Array, rng: np.random.Generator) -> None:
-    def stepped(rows: Array, weights: Array) -> Any:
+    def stepped(rows: Array, weights: Array) -> Distribution:
         return adopt(m_step(model, rows, np.ones((len(rows), 1)), weights))
 
     before = model.logpdf(rows)
@@ -121,21 +115,16 @@ def _check_m_step(model: Distribution, rows: Array, rng: np.random.Generator) ->
             _require(np.allclose(summed, after), "the statistics of two halves do not add up")
         else:
             own.m_step(rows, weights * 1.0)
-        _require(
-            np.array_equal(adopt(own).logpdf(rows), before), "m_step changed the component itself"
-        )
+        unchanged = np.array_equal(adopt(own).logpdf(rows), before)
+        _require(unchanged, "m_step changed the component itself")
         _require(not np.array_equal(after, before), "m_step changed nothing")
     if rows.size == len(rows):  # a normalising constant can be right at the given values alone
         _check_univariate(better, _draws(better, rng))
     _require(weights @ after > weights @ before - 1e-7, "m_step lowered the weighted likelihood")
-    for other, message in [
-        (
-            stepped(rows.repeat(weights, axis=0), np.ones(weights.sum())),
-            "whole weights differ from repeated rows",
-        ),
-        (stepped(rows, weights / 1024), "m_step depends on the scale of the weights"),
-    ]:
-        _require(np.allclose(other.logpdf(rows), after, atol=1e-3), message)
+    repeated = stepped(rows.repeat(weights, axis=0), np.ones(weights.sum())).logpdf(rows)
+    scaled = stepped(rows, weights / 1024).logpdf(rows)
+    _require(np.allclose(repeated, after, atol=1e-3), "whole weights differ from repeated rows")
+    _require(np.allclose(scaled, after, atol=1e-3), "m_step depends on the scale of the weights")
     kept = all(np.array_equal(getattr(better, name), getattr(model, name)) for name in model.fixed)
     _require(kept, "m_step changed a fixed parameter")
 
@@ -148,11 +137,10 @@ def _check_in_a_mixture(model: Distribution, rows: Array, rng: np.random.Generat
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.simplefilter("ignore", DoubtfulFitWarning)
             result = fit(pair, rows, method=ClassicEM(), maxiter=10, atol=0, display="none")
-        _require(
-            np.diff(result.history).min() > -1e-6, "EM on a mixture of two lowered the likelihood"
-        )
+        gains = np.diff(result.history)
+        _require(gains.min() > -1e-6, "EM on a mixture of two lowered the likelihood")
 
 
-def _is_low(rows: Array) -> Any:
+def _is_low(rows: Array) -> Array:
     first = rows.reshape(len(rows), -1)[:, 0]
-    return first <= np.quantile(first, 0.4)
+    return np.asarray(first <= np.quantile(first, 0.4))

@@ -3,7 +3,10 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, NoReturn
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 BARS = ("auto", "none")
 _PATIENCE = 2.0  # seconds before a bar appears
@@ -22,7 +25,7 @@ class Progress:
     ) -> None:
         self._enabled, self._began, self._count = enabled, time.monotonic(), 0
         self._options = {"desc": description, "unit": noun, "total": total, "leave": False}
-        self._bar: Any = None
+        self._bar: tqdm[NoReturn] | None = None
 
     def tick(self, status: Callable[[], str]) -> None:
         self._count += 1
