@@ -24,7 +24,8 @@ class Exposed(Bundle):
     z: object
 
     def table(self, columns):
-        return as_table(self.y, columns)._replace(extras={"z": as_numbers(self.z, "z")})
+        table = as_table(self.y, columns)
+        return table._replace(extras={**table.extras, "z": as_numbers(self.z, "z")})
 
 
 class Coefficients(Vectors, Real):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .distributions.base import Distribution
+from .distributions.base import Distribution, Model
 from .distributions.composite import Composite
 from .distributions.family import Family
 from .distributions.mixture import Mixture, adopt
@@ -20,6 +20,8 @@ from .fitting.result import FitResult
 
 VERSION = 1
 
+Json = Any  # of a file, whose shape is known only once it has been checked
+
 
 def _built_in(base: type[Family] = Family) -> dict[str, type[Family]]:
     ours = base.__module__.startswith(f"{__package__}.distributions.families.") and base._parameters
@@ -29,7 +31,7 @@ def _built_in(base: type[Family] = Family) -> dict[str, type[Family]]:
     return found
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model, or a `FitResult`'s. A regular file is replaced whole or not at all."""
     model = adopt(model.model if isinstance(model, FitResult) else model)
     document = {"format": "mixfit", "version": VERSION, "model": _encode(model, _built_in())}
@@ -57,7 +59,7 @@ def _replace(target: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> Model:
     """Read a model that `save` wrote, in this or an earlier version."""
     content = Path(path).read_bytes()
     try:
@@ -79,8 +81,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ValueError(f"cannot load {path}: {error}") from None
 
 
-def _encode(model: Distribution, families: dict[str, type[Family]]) -> dict[str, Any]:
-    record: dict[str, Any] = {"family": model._name}
+def _encode(model: Distribution, families: dict[str, type[Family]]) -> Json:
+    record: Json = {"family": model._name}
     if isinstance(model, SciPyFamily):
         record = {"family": "scipy", "recipe": _plain(recipe_of(model))}
     elif isinstance(model, Composite) or families.get(model._name) is type(model):
@@ -94,7 +96,7 @@ def _encode(model: Distribution, families: dict[str, type[Family]]) -> dict[str,
     return record | {"fixed": model.fixed, "columns": model._names}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Json) -> Json:
     """Standard JSON has no infinity, so it is an object that cannot be taken for a level."""
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
@@ -103,7 +105,7 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def _restored(value: Any) -> Any:
+def _restored(value: Json) -> Json:
     if not isinstance(value, dict):
         return value
     if "infinity" in value:
@@ -111,7 +113,7 @@ def _restored(value: Any) -> Any:
     return {name: _restored(item) for name, item in value.items()}
 
 
-def _decode(record: dict[str, Any], families: dict[str, type[Family]]) -> Distribution:
+def _decode(record: Json, families: dict[str, type[Family]]) -> Distribution:
     model = _unnamed(record, families)
     if (columns := record["columns"]) is None:
         return model
@@ -123,7 +125,7 @@ def _decode(record: dict[str, Any], families: dict[str, type[Family]]) -> Distri
     return model._replace(_names=tuple(columns))
 
 
-def _unnamed(record: dict[str, Any], families: dict[str, type[Family]]) -> Distribution:
+def _unnamed(record: Json, families: dict[str, type[Family]]) -> Distribution:
     name, fixed = record["family"], record["fixed"]
     if name == "scipy":
         return from_recipe(_restored(record["recipe"]), fixed)

@@ -101,7 +101,7 @@ def fit(
         if out:
             mf.save(result.model, out)
         if plot:
-            axes = np.ravel(result.plot(table, sample_weight))
+            axes = np.asarray(result.plot(table, sample_weight)).ravel()
             image = io.BytesIO()  # some formats seek in their file, which a pipe does not allow
             axes[0].figure.savefig(image, format=plot.suffix[1:].lower(), dpi=150)
             plot.write_bytes(image.getvalue())

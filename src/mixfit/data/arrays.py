@@ -81,6 +81,16 @@ def as_weights(sample_weight: SampleWeight, n_rows: int, first_row: int = 0) -> 
     return weights
 
 
+def as_extra(values: Array, name: str, n_rows: int, first_row: int) -> Array:
+    if values.shape[:1] != (n_rows,):
+        raise ValueError(f"{name} must have an entry for each of {n_rows} rows, not {values.shape}")
+    if np.isnan(values.min()):
+        raise ValueError(
+            f"{name} is missing in row {first_row + np.argwhere(np.isnan(values))[0, 0]}"
+        )
+    return values.astype(float, copy=False)
+
+
 def chunks(x: Array, rows: Array | None) -> Iterator[tuple[Array, Array]]:
     """Some indices and those rows at a time, so that no copy is large."""
     n, size = len(x if rows is None else rows), 1 + _CHUNK // x.shape[1]

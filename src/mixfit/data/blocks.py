@@ -93,6 +93,8 @@ class Block:
 
     def extra(self, name: str) -> Array:
         """An extra of k numbers a row, as `(k, length)` doubles."""
+        if name not in self.rows.extras:
+            raise TypeError(f"this model needs data that bring {name!r} with each row")
         return transpose(self.rows.extras[name][self.index].reshape(self.n, -1), self.length)[0]
 
     def kept(self, key: object, compute: Callable[["Block"], Kept]) -> Kept:

@@ -2,12 +2,22 @@
 
 from collections.abc import Mapping
 from functools import partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..kernels import Array, DeviceArray
-from .arrays import as_matrix, as_numbers, as_weights, chunks, column_maxima, gaps_in, refuse_dask
+from .arrays import (
+    as_extra,
+    as_matrix,
+    as_numbers,
+    as_weights,
+    chunks,
+    column_maxima,
+    gaps_in,
+    refuse_dask,
+)
 from .base import Data
 from .design import Design
 from .intervals import as_window, truncated
@@ -84,7 +94,7 @@ def _partitioned(
 ) -> Data:
     from .partitions import Partitions
 
-    given = {"sample_weight": bare(sample_weight), LABEL: labels}
+    given = {"sample_weight": bare(sample_weight), "labels": labels}
     beside = {name: values for name, values in given.items() if values is not None}
     source = Partitions(x, beside, declared(sample_weight), partial(_partition, columns, window))
     if source.schema.window != window:  # one partition has moved its end, and so must all
@@ -93,10 +103,10 @@ def _partitioned(
 
 
 def _partition(
-    columns: Names, window: Window, x: object, beside: Mapping[str, ArrayLike], first_row: int
+    columns: Names, window: Window, x: object, beside: Mapping[str, object], first_row: int
 ) -> Rows:
     table = x.table(columns) if isinstance(x, Bundle) else read_table(x, columns)
-    weights, labels = beside.get("sample_weight"), beside.get(LABEL)
+    weights, labels = (cast(Array | None, beside.get(name)) for name in ("sample_weight", "labels"))
     return _informative(_rows(table, weights, labels, window, first_row))
 
 
@@ -114,14 +124,8 @@ def _rows(
         weights = weights if index is None else weights[index]
     if window:
         table, window = truncated(table, window, index, first_row)
-    x, extras = (
-        as_matrix(table.values),
-        {n: e.astype(float, copy=False) for n, e in table.extras.items()},
-    )
-    for name in (name for name, values in extras.items() if values.shape[:1] != (n_rows,)):
-        raise ValueError(
-            f"{name} must have an entry for each of {n_rows} rows, not shape {extras[name].shape}"
-        )
+    x = as_matrix(table.values)
+    extras = {name: as_extra(own, name, n_rows, first_row) for name, own in table.extras.items()}
     if labels is not None:
         extras[LABEL] = as_labels(labels, n_rows, first_row)
     shapes, gaps = {name: values.shape[1:] for name, values in extras.items()}, gaps_in(x, index)

@@ -19,7 +19,7 @@ from .blocks import Block, Blocks
 from .libraries import is_dask
 from .rows import Rows
 from .schema import Schema
-from .tables import Bundle, Names, Table, read_table
+from .tables import Bundle, Names, Table, as_frame, read_table
 
 _MOST_EDGES = 2**16  # of bins that are worth counting
 
@@ -37,16 +37,20 @@ class Intervals(Bundle):
     high: ArrayLike
 
     def __post_init__(self) -> None:
-        if is_dask(self.low) or is_dask(self.high):
-            return  # each partition is checked as it is read
-        if not self._is_table:
+        if is_dask(self.parts) or (self._is_table and as_frame(self.low) is not None):
+            return  # each partition, and the columns that a model takes, are checked when read
+        if self._is_table:
+            ends = [np.asarray(self.low), np.asarray(self.high)]
+        else:
             low, high = as_numbers(self.low, "low"), as_numbers(self.high, "high")
             low, high = (end[:, 0] if end.shape[1:] == (1,) else end for end in (low, high))
             if max(low.ndim, high.ndim) != 1 or (low.ndim == high.ndim and low.shape != high.shape):
                 raise _unlike(low, high)
-            for name, ends in zip(("low", "high"), np.broadcast_arrays(low, high), strict=True):
-                object.__setattr__(self, name, ends.astype(float))
-        self.table(None)
+            ends = [end.astype(float) for end in np.broadcast_arrays(low, high)]
+        for name, end in zip(("low", "high"), ends, strict=True):
+            object.__setattr__(self, name, end)
+        if len(self):
+            self._checked(None)
 
     @property
     def _is_table(self) -> bool:
@@ -54,25 +58,38 @@ class Intervals(Bundle):
 
     def __getitem__(self, rows: int | slice | Array) -> "Intervals":
         chosen = [rows] if isinstance(rows, int | np.integer) else rows
-        return Intervals(cast(Array, self.low)[chosen], cast(Array, self.high)[chosen])
+        return Intervals(
+            *(cast(Array, getattr(e, "iloc", e))[chosen] for e in (self.low, self.high))
+        )
 
     def table(self, columns: Names) -> Table:
-        table = read_table(self.low, columns)
+        table, low, high = self._checked(columns)
+        censored = np.flatnonzero((low < high).any(axis=0)).tolist() if self._is_table else [0]
+        return _within(table, low, high, (-np.inf, np.inf))._replace(censored=frozenset(censored))
+
+    def _checked(self, columns: Names) -> tuple[Table, Array, Array]:
+        table, frame = read_table(self.low, columns), as_frame(self.high)
+        if frame is not None and (lacking := set(table.names or ()) - {*map(str, frame.columns)}):
+            raise ValueError(f"low and high need the same names, but high has no {min(lacking)!r}")
         both = table.values, read_table(self.high, table.names).values
         low, high = (as_matrix(ends).astype(float, copy=False) for ends in both)
         if low.shape != high.shape:
             raise _unlike(low, high)
         valid = (low <= high) & (low < np.inf) & (high > -np.inf)
-        missing = np.isnan(low) & np.isnan(high) & self._is_table
-        for row, j in np.argwhere(~(valid | missing))[:1]:
-            cell = f"row {row}, column {(table.names or range(j + 1))[j]!r}"
-            fault = "needs numbers, or -inf and inf for open ends"
-            raise ValueError(
-                f"the interval in {cell if self._is_table else f'row {row}'}, from {low[row, j]} "
-                f"to {high[row, j]}, {'is reversed' if low[row, j] > high[row, j] else fault}"
-            )
-        censored = np.flatnonzero((low < high).any(axis=0)).tolist() if self._is_table else [0]
-        return _within(table, low, high, (-np.inf, np.inf))._replace(censored=frozenset(censored))
+        texts = [j for j, levels in table.levels.items() if levels and isinstance(levels[0], str)]
+        valid[:, texts] = low[:, texts] == high[:, texts]
+        if self._is_table:
+            valid |= np.isnan(low) & np.isnan(high)
+        if not valid.all():
+            row, j = np.argwhere(~valid)[0].tolist()
+            name = table.names[j] if table.names else j
+            cell = f"row {row}, column {name!r}" if self._is_table else f"row {row}"
+            if j in texts:
+                raise ValueError(f"text cannot be censored, but low and high differ in {cell}")
+            a, b = low[row, j], high[row, j]
+            fault = "is reversed" if a > b else "needs numbers, or -inf and inf for open ends"
+            raise ValueError(f"the interval in {cell}, from {a} to {b}, {fault}")
+        return table, low, high
 
 
 def _unlike(low: Array, high: Array) -> ValueError:
@@ -82,15 +99,18 @@ def _unlike(low: Array, high: Array) -> ValueError:
 
 def _within(table: Table, low: Array, high: Array, window: tuple[float, float]) -> Table:
     low, high = np.fmax(low, window[0]), np.fmin(high, window[1])  # which NaN spans whole
-    values = np.where((low == window[0]) & (high == window[1]), np.nan, middles(low, high))
+    values = middles(low, high)
+    values[(low == window[0]) & (high == window[1])] = np.nan
     return table._replace(values=values, extras={**table.extras, "low": low, "high": high})
 
 
+@np.errstate(invalid="ignore")
 def middles(low: Array, high: Array) -> Array:
     """Or the one finite end; 0 if neither is."""
-    ends = np.array([low, high])
-    finite = np.isfinite(ends)
-    return np.asarray(np.where(finite, ends, 0.0).sum(axis=0) / np.maximum(finite.sum(axis=0), 1))
+    values = np.where(np.isinf(low), high, low)
+    values += np.where(np.isinf(high), low, high)
+    values /= 2
+    return np.nan_to_num(values, copy=False)
 
 
 def bounds(block: Block, column: int) -> tuple[Array, Array]:
@@ -101,9 +121,12 @@ def bounds(block: Block, column: int) -> tuple[Array, Array]:
 def as_given(rows: Rows) -> Array | Intervals:
     """The rows in use as a user would pass them: `(n,)` if they have one column."""
     index = rows.indices(np.arange(rows.n))
-    if rows.schema.censored:
-        return Intervals(rows.extras["low"][index], rows.extras["high"][index])
-    return rows.x[index, 0] if rows.schema.d == 1 else rows.x[index]
+    if not rows.schema.censored:
+        return rows.x[index, 0] if rows.schema.d == 1 else rows.x[index]
+    missing = np.isnan(rows.x[index]) & (rows.schema.d > 1)
+    return Intervals(
+        *(np.where(missing, np.nan, rows.extras[end][index]) for end in ("low", "high"))
+    )
 
 
 def describe(row: Rows) -> str:
@@ -186,7 +209,8 @@ def truncated(
         )
     if (highs == low).any():  # a mass at the lower end was evidently recorded
         window = float(np.nextafter(low, -np.inf)), high
-    table = table._replace(levels={}, censored=frozenset({0}))
+    texts = {j: own for j, own in table.levels.items() if own and isinstance(own[0], str)}
+    table = table._replace(levels=texts, censored=frozenset({0}))
     return _within(table, ends[0], ends[1], window), window
 
 

@@ -1,11 +1,12 @@
 """Rows in a Dask collection. A pass sends out its function, and only statistics come back."""
 
 import copy
+import math
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import partial, reduce
+from dataclasses import fields, replace
+from functools import reduce
 from itertools import accumulate
 from operator import methodcaller
 from typing import TypeAlias, cast
@@ -19,7 +20,7 @@ from numpy.typing import ArrayLike
 
 from ..kernels import Array
 from ..numerics import numerics
-from .arrays import as_numbers, column_maxima
+from .arrays import column_maxima
 from .blocks import Block, Blocks
 from .labels import LABEL
 from .rows import Rows
@@ -30,7 +31,7 @@ from .weights import SAMPLING, Weighing
 
 Collection: TypeAlias = "dask.array.Array | dask.dataframe.DataFrame | dask.dataframe.Series"
 # Makes `Rows` of one partition of x, of what lies beside it, and of its first row's number.
-Reader = Callable[[object, Mapping[str, ArrayLike], int], Rows]
+Reader = Callable[[object, Mapping[str, object], int], Rows]
 
 _FAN_IN = 32  # results that one task adds up
 _LOCAL_BYTES = 2**28  # of partitions that are worth holding when there is no cluster
@@ -40,14 +41,16 @@ class Partitions:
     """`beside` has arrays with an entry for each row of `x`, in Dask or in memory."""
 
     def __init__(
-        self, x: object, beside: Mapping[str, ArrayLike], weighing: Weighing | None, read: Reader
+        self, x: object, beside: Mapping[str, object], weighing: Weighing | None, read: Reader
     ) -> None:
-        leader, pieces, lengths = _split(x, beside)
+        pieces, lengths, n_numbers = _split({**_fields(x), **beside})
         if not sum(lengths):
             raise ValueError("x is empty")
         inputs = zip(pieces, accumulate(lengths, initial=0), lengths, strict=False)
-        parts = [_task(_read, read, piece, first) for piece, first, length in inputs if length]
-        if 8 * sum(lengths) * (leader.shape[1] if leader.ndim > 1 else 1) < _room():
+        parts = [
+            _task(_read, read, type(x), piece, first) for piece, first, length in inputs if length
+        ]
+        if 8 * sum(lengths) * (n_numbers + isinstance(x, Bundle)) < _room():
             parts = list(dask.persist(*parts))
         schemas, counts, totals, units = zip(
             *dask.compute(*(_task(_census, part) for part in parts)), strict=True
@@ -62,7 +65,7 @@ class Partitions:
         self.n, self.total = sum(counts), sum(totals)
         even = self.schema.weighing.even or not self.total
         self.unit = 1.0 if even else float(np.average(units, weights=totals))
-        self.extras = {name: values for name, values in beside.items() if name == LABEL}
+        self.extras = {LABEL: cast(ArrayLike, beside["labels"])} if "labels" in beside else {}
 
     def map(self, function: Callable[[Block], Sum], n_copies: int, threads: int) -> Sum:
         # One copy serves all the tasks.
@@ -88,8 +91,8 @@ def _in_a_partition() -> Iterator[None]:
         raise ValueError(f"in one partition, counting its own rows: {error}") from error
 
 
-def _read(read: Reader, piece: tuple[object, Mapping[str, ArrayLike]], first_row: int) -> Rows:
-    return read(*piece, first_row)
+def _read(read: Reader, kind: type, piece: Mapping[str, object], first_row: int) -> Rows:
+    return read(_whole(kind, piece), piece, first_row)
 
 
 def _census(rows: Rows) -> tuple[Schema, int, float, float]:
@@ -123,43 +126,63 @@ def _whole_rows(x: Collection) -> Collection:
     return x.rechunk({1: -1}) if x.numblocks[1:] > (1,) else x
 
 
-def _split(
-    x: object, beside: Mapping[str, ArrayLike]
-) -> tuple[Collection, list[Delayed], tuple[int, ...]]:
-    """The collection that sets the partitions; each one of `x` and `beside`; and their lengths."""
-    own = x.parts if isinstance(x, Bundle) else {"x": x}
-    first = next(name for name, part in own.items() if dask.is_dask_collection(part))
-    leader, others = (
-        _whole_rows(own[first]),
-        {n: p for n, p in (own | {**beside}).items() if n != first},
-    )
+def _split(given: Mapping[str, object]) -> tuple[list[Delayed], tuple[int, ...], int]:
+    """Each partition of all the arrays, as a dict; their lengths; and the numbers in a row.
+
+    The first Dask collection sets the partitions. Other frames are taken column by column.
+    """
+    first = next(name for name, own in given.items() if dask.is_dask_collection(own))
+    leader = _whole_rows(given[first])
+    others = {
+        (name, label): column
+        for name, own in given.items()
+        if name != first
+        for label, column in _columns(own).items()
+    }
     # Computed apart, two columns of a shuffled frame would come in different orders.
-    joined = {f"__{name}__": part for name, part in others.items() if _of_one_frame(leader, part)}
-    whole = (
-        (leader if leader.ndim > 1 else leader.to_frame()).assign(**joined) if joined else leader
-    )
-    is_array = isinstance(whole, dask.array.Array)
-    parts = list(whole.to_delayed().ravel()) if is_array else whole.to_delayed()
-    known = is_array and not np.isnan(whole.shape[0])
-    lengths = whole.chunks[0] if known else dask.compute(*(_task(len, part) for part in parts))
-    drop = methodcaller("drop", columns=list(joined))
-    split = {first: [_task(drop, part) for part in parts] if joined else parts}
-    for name, values in others.items():
-        if f"__{name}__" in joined:
-            split[name] = [part[f"__{name}__"] for part in parts]
-        else:
-            split[name] = _aligned(values, "labels" if name == LABEL else name, lengths)
-    assemble = partial(_assembled, type(x) if isinstance(x, Bundle) else None, [*own], [*split])
-    return leader, [_task(assemble, *each) for each in zip(*split.values(), strict=True)], lengths
+    joined = {key: f"__{j}__" for j, key in enumerate(others) if _of_one_frame(leader, others[key])}
+    frame = leader.to_frame() if joined and leader.ndim == 1 else leader
+    added = {name: others[key] for key, name in joined.items()}
+    parts, lengths = _parts(frame.assign(**added) if added else leader)
+    drop = methodcaller("drop", columns=list(joined.values()))
+    split: dict[tuple[str, object], list[Delayed]] = {}
+    split[first, None] = [_task(drop, part) for part in parts] if joined else parts
+    for key, own in others.items():
+        split[key] = (
+            [p[joined[key]] for p in parts] if key in joined else _aligned(own, key[0], lengths)
+        )
+    pieces = [_task(_regrouped, list(split), *each) for each in zip(*split.values(), strict=True)]
+    shapes = (getattr(own, "shape", ())[1:] for own in (leader, *others.values()))
+    return pieces, lengths, sum(map(math.prod, shapes))
 
 
-def _assembled(
-    bundle: type[Bundle] | None, own: list[str], names: list[str], *arrays: object
-) -> tuple[object, dict[str, object]]:
-    beside = dict(zip(names, arrays, strict=True))
-    parts = {name: beside.pop(name) for name in own}
-    with _in_a_partition():
-        return bundle(**parts) if bundle else parts["x"], beside
+def _parts(x: Collection) -> tuple[list[Delayed], tuple[int, ...]]:
+    is_array = isinstance(x, dask.array.Array)
+    parts = list(x.to_delayed().ravel()) if is_array else x.to_delayed()
+    known = is_array and not np.isnan(x.shape[0])
+    return parts, x.chunks[0] if known else dask.compute(*(_task(len, part) for part in parts))
+
+
+def _columns(table: Collection) -> Mapping[object, Collection]:
+    """By their labels; anything but a table goes whole, under None."""
+    if isinstance(table, Mapping):
+        return table
+    labels = getattr(table, "column_names", getattr(table, "columns", None))
+    is_table = labels is not None and len(table.shape) == 2
+    return {label: table[label] for label in cast(list[str], labels)} if is_table else {None: table}
+
+
+def _regrouped(keys: list[tuple[str, object]], *arrays: object) -> dict[str, object]:
+    named: dict[str, dict[object, object]] = {}
+    for (name, label), array in zip(keys, arrays, strict=True):
+        named.setdefault(name, {})[label] = array
+    return {name: own[None] if None in own else _frame(own) for name, own in named.items()}
+
+
+def _frame(columns: Mapping[object, object]) -> object:
+    import pandas
+
+    return pandas.DataFrame({label: getattr(own, "array", own) for label, own in columns.items()})
 
 
 def _of_one_frame(x: Collection, series: Collection) -> bool:
@@ -167,23 +190,33 @@ def _of_one_frame(x: Collection, series: Collection) -> bool:
         return False
     from dask.dataframe.dask_expr._expr import are_co_aligned
 
-    return series.ndim == 1 and bool(are_co_aligned(x.expr, series.expr))
+    return bool(are_co_aligned(x.expr, series.expr))
 
 
 def _aligned(values: Collection, name: str, lengths: tuple[int, ...]) -> list[Delayed]:
     """By position, in partitions of these lengths. One number serves all the rows."""
-    if np.ndim(values) == 0 and name != "sample_weight":
+    if np.isscalar(values) and name != "sample_weight":
         return [values] * len(lengths)
-    if getattr(values, "ndim", 1) > 1 and hasattr(values, "to_dask_array"):
-        return list(values.to_delayed())  # a frame keeps its names, and must be split alike
     if not dask.is_dask_collection(values):
-        values = dask.array.from_array(as_numbers(values, name), name=False)
+        values = dask.array.from_array(np.asarray(values), chunks=-1, name=False)
     values = values.to_dask_array() if hasattr(values, "to_dask_array") else values.copy()
     if np.isnan(values.shape).any():
         values.compute_chunk_sizes()
     if values.shape[:1] != (sum(lengths),):
         raise ValueError(f"{name} must have shape ({sum(lengths)},), one a row, not {values.shape}")
     return list(values.rechunk((lengths, *values.shape[1:])).to_delayed().ravel())
+
+
+def _fields(x: object) -> dict[str, object]:
+    return x.parts if isinstance(x, Bundle) else {"x": x}
+
+
+def _whole(kind: type, piece: Mapping[str, object]) -> object:
+    """One partition of x, from those of its `_fields`."""
+    if not issubclass(kind, Bundle):
+        return piece["x"]
+    with _in_a_partition():
+        return kind(**{field.name: piece[field.name] for field in fields(kind)})
 
 
 def _room() -> float:
@@ -211,8 +244,12 @@ def lazily(
         return (pandas.DataFrame if shape else pandas.Series)(each(partition), partition.index)
 
     if isinstance(x, Bundle):
-        _, pieces, lengths = _split(x, {})
-        tasks = ((_task(each, piece[0]), n) for piece, n in zip(pieces, lengths, strict=True) if n)
+        pieces, lengths, _ = _split(x.parts)
+        tasks = (
+            (_task(each, _task(_whole, type(x), piece)), n)
+            for piece, n in zip(pieces, lengths, strict=True)
+            if n
+        )
         arrays = [dask.array.from_delayed(task, (n, *shape), meta=empty) for task, n in tasks]
         return dask.array.concatenate(arrays)
     if not isinstance(x := _whole_rows(x), dask.array.Array):

@@ -56,7 +56,7 @@ class Rows:
 
     def __sizeof__(self) -> int:
         """Which tells Dask that this is costly to move."""
-        return int(self.x.nbytes)
+        return sum(int(array.nbytes) for array in (self.x, *self.extras.values()))
 
     def indices(self, positions: Array) -> Array:
         return positions if self.index is None else self.index[positions]

@@ -30,6 +30,8 @@ def _choose(data: Data, column: int) -> Family:
         if len(values) > max(100, rows / 2):
             raise ValueError(f"column {data.schema.name(column)} looks like an identifier; drop it")
         return Categorical()
+    if column in data.schema.censored:  # which takes a family that has an order
+        return _usual_family(values, weights, np.array_equal(values, np.round(values)))()
     if len(values) == 1:
         return Dirac()
     if values.tolist() == [0, 1]:

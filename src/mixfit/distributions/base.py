@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ..arguments import Seed, as_count, as_names
 from ..data import Columns, Data, Schema, as_numbers, as_table
 from ..data.rowwise import for_each_row, table_data
-from ..data.tables import FIRST_CODE, Level, Names, code_of, decoded
+from ..data.tables import FIRST_CODE, Level, Names, Table, code_of, decoded
 from ..data.writing import written_like
 from ..drivers import AnyDriver, Binding, Parameters
 from ..drivers.numerical import Continuous, Tabulated
@@ -98,7 +98,7 @@ class Distribution(Value):
     @numerics()
     def cdf(self, x: object) -> Array:
         """P(X <= x), for a univariate distribution."""
-        x = self._univariate_points(as_table(x, self._names).values, "cdf")
+        x = self._univariate_points(_exact(as_table(x, self._names), "cdf").values, "cdf")
         return np.where(np.isnan(x), np.nan, self._cdf(x))[()]
 
     @numerics()
@@ -145,7 +145,9 @@ class Distribution(Value):
 
         A `Categorical` column gets its most probable level. With `draw`, cells are drawn instead.
         """
-        self.logpdf(table := as_table(x, self._names, self._n_columns))  # which checks it
+        self.logpdf(
+            table := _exact(as_table(x, self._names, self._n_columns), "impute")
+        )  # which checks it
         rows = table_data(table, self._n_columns)[0].rows.x.astype(float)
         filled, missing = rows.copy(), np.isnan(rows)
         if (some := np.flatnonzero(missing.any(axis=1))).size:
@@ -412,6 +414,12 @@ class Distribution(Value):
         layout = self._layout if usual else Layout(data.schema, partial(self._node, [self]))
         layout.check_reach(data)
         return Stack.given(layout)
+
+
+def _exact(table: Table, method: str) -> Table:
+    if table.extras:
+        raise TypeError(f"{method} needs plain values, not intervals or other bundles")
+    return table
 
 
 def model_of(stack: Stack, start: int = 0) -> Distribution:

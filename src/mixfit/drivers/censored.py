@@ -32,7 +32,6 @@ class Ends(NamedTuple, Generic[F]):
     rows: Array  # which those are
     lows: Array  # and their ends, as positions among the edges
     highs: Array
-    block: Block
 
 
 class Censored(Wrapper[Ends[F], F, Sums]):
@@ -49,9 +48,7 @@ class Censored(Wrapper[Ends[F], F, Sums]):
         edges, positions = np.unique(np.r_[low[rows], high[rows]], return_inverse=True)
         values = np.where(exact, high, high[exact.argmax()])
         points = self.inner.features(values, block) if exact.any() else None
-        return Ends(
-            exact, points, edges, rows, positions[: len(rows)], positions[len(rows) :], block
-        )
+        return Ends(exact, points, edges, rows, positions[: len(rows)], positions[len(rows) :])
 
     def log_density(self, p: Parameters, features: Ends[F], out: Array) -> Array:
         if features.points is not None:
@@ -89,7 +86,7 @@ class Censored(Wrapper[Ends[F], F, Sums]):
 
     def start(self, p: Parameters, batch: Batch[Ends[F]], step: Step[Ends[F]]) -> Parameters:
         """The inner driver's, from a value that stands for each interval."""
-        block = batch.features.block
+        block = step.data.blocks.whole
         low, high = bounds(block, self.binding.columns[0])
         values = middles(low, high)[None]
         if self._continuous:  # an open interval stands some way beyond its end, but not across 0

@@ -18,20 +18,20 @@ def weighted_median(revisit: Revisit[Array], centre: Array, reach: Array, n: int
 
     Histograms close in on it from about `centre +- reach`, until few enough rows are left to sort.
     """
-    low, width = (centre - reach)[:, 0], reach[:, 0] * 2 / _BINS
+    low, bin_size = (centre - reach)[:, 0], reach[:, 0] * 2 / _BINS
     for _ in range(4):
-        width = np.maximum(width, 1e-15 * np.abs(low) + 1e-300)
-        counts = revisit(partial(_histogram, low, width))
+        bin_size = np.maximum(bin_size, 1e-15 * np.abs(low) + 1e-300)
+        counts = revisit(partial(_histogram, low, bin_size))
         totals = np.maximum(counts.sum(axis=1), 1e-300)
         shares = counts.cumsum(axis=1) / totals[:, None]
         first, last = ((shares < half).sum(axis=1) for half in _HALF)
         # Half a bin to spare on each side covers rounding; the outer bins have no outer edge.
-        start = np.where(first > 0, low + (first - 0.5) * width, -np.inf)
-        stop = np.where(last < _BINS - 1, low + (last + 1.5) * width, np.inf)
+        start = np.where(first > 0, low + (first - 0.5) * bin_size, -np.inf)
+        stop = np.where(last < _BINS - 1, low + (last + 1.5) * bin_size, np.inf)
         middle = np.take_along_axis(counts, np.minimum(first, _BINS - 1)[:, None], axis=1)[:, 0]
         if (middle / totals).max() * n < _ROWS_TO_SORT:
             break
-        low, width = low + (first - 0.5) * width, (last - first + 2) * width / _BINS
+        low, bin_size = low + (first - 0.5) * bin_size, (last - first + 2) * bin_size / _BINS
     below, pieces = revisit(partial(_rows_between, start, stop))
     copies, values, weights = map(np.concatenate, zip(*pieces, strict=True))
     if not len(values):
@@ -49,8 +49,8 @@ def weighted_median(revisit: Revisit[Array], centre: Array, reach: Array, n: int
     return median
 
 
-def _histogram(low: Array, width: Array, batch: Batch[Array]) -> Array:
-    return kernels.histogram(batch.features, batch.weights, low, width, _BINS)
+def _histogram(low: Array, bin_size: Array, batch: Batch[Array]) -> Array:
+    return kernels.histogram(batch.features, batch.weights, low, bin_size, _BINS)
 
 
 def _rows_between(

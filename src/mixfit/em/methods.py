@@ -101,6 +101,8 @@ class Method:
             raise TypeError("a method with its own m_step needs all of x in main memory")
         if data.schema.window or LABEL in data.schema.extras:
             raise TypeError("a method with its own m_step cannot take labels or truncation")
+        if others := data.schema.extras.keys() - {"low", "high"}:
+            raise TypeError(f"a method with its own m_step cannot take rows with {min(others)}")
         x, weights = as_given(data.rows), data.rows.row_weights()[:]
         shares = self._assigned(steps.e_step(model, x)[0], weights, rng) / weights[:, None]
         return adopt(self.m_step(model, x, shares, weights))._stack_for(data)

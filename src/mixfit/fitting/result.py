@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +25,9 @@ from .diagnosis import diagnose
 from .optima import Optimum, model_at, optima
 from .scores import design_effect
 from .solver import Solution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _UNFINISHED = {
     StopReason.MAXITER: "the fit did not converge in {} iterations; raise maxiter",
@@ -152,9 +156,12 @@ class FitResult:
     def _repr_html_(self) -> str:
         return as_html(self._headline(), adopt(self.model)._table())
 
-    def plot(self, x: object, sample_weight: SampleWeight = None, ax: Model = None) -> Model:
+    def plot(
+        self, x: object, sample_weight: SampleWeight = None, ax: "Axes | None" = None
+    ) -> "Axes | Array":
         """Draw the fit over the data, in the figure that suits it; see `mixfit.plot`."""
-        return importlib.import_module("mixfit.plot").fit(self, x, sample_weight, ax=ax)
+        plot = importlib.import_module("mixfit.plot")
+        return cast("Axes", plot.fit(self, x, sample_weight, ax=ax))
 
 
 def report(solution: Solution) -> tuple[FitResult, list[str]]:

@@ -34,13 +34,13 @@ def absolute_deviations(x: Array, centres: Array, weights: Array) -> Array:
 
 
 @kernel
-def histogram(x: Array, weights: Array, lows: Array, widths: Array, n_bins: int) -> Array:
+def histogram(x: Array, weights: Array, lows: Array, sizes: Array, n_bins: int) -> Array:
     """Each copy's weight in its own equal bins. The outer two also take what lies beyond."""
     counts, positions = np.zeros((len(weights), n_bins)), np.empty((1, LANES))
     for m in range(len(weights)):
         bins = np.zeros((n_bins, 4))  # in turn, or additions to one bin would wait for each other
         for start in range(0, x.shape[1], LANES):
-            position = (load(x, 0, start) - lows[m]) * (1.0 / widths[m])
+            position = (load(x, 0, start) - lows[m]) * (1.0 / sizes[m])
             position = if_less(position, n_bins - 1.0, position, n_bins - 1.0)
             store(positions, 0, 0, if_less(0.0, position, position, 0.0))
             for r in range(LANES):

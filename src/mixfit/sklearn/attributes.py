@@ -10,7 +10,7 @@ import mixfit as mf
 
 from ..kernels import Array
 
-Names = tuple[str, ...]
+Attributes = tuple[str, ...]
 
 
 class Snapshot:

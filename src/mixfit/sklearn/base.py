@@ -27,7 +27,7 @@ from ..fitting.scores import design_effect
 from ..frames import with_names
 from ..kernels import Array
 from ..numerics import numerics
-from .attributes import Names, Reading, Snapshot, checked_weights
+from .attributes import Attributes, Reading, Snapshot, checked_weights
 from .runs import Checked, Fit, Problem
 from .starts import RandomState
 
@@ -37,7 +37,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     random_state: RandomState
     _as_fitted: Reading | None = None
-    _as_edited: Mapping[Names, Reading] = {}  # replaced, never changed, so copies may share it
+    _as_edited: Mapping[Attributes, Reading] = {}  # replaced, never changed, so copies may share it
 
     def fit(self, X: object, y: object = None, sample_weight: SampleWeight = None) -> Self:
         """Fit the rows of `X`, where NaN is a missing cell. Weights are as in `mixfit.fit`."""
@@ -133,16 +133,16 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _write_attributes(self, model: mf.Mixture) -> None:
         self.weights_ = model.weights.copy()
 
-    def _read_attributes(self, names: Names, weights: Array) -> mf.Mixture:
+    def _read_attributes(self, names: Attributes, weights: Array) -> mf.Mixture:
         """The mixture with these weights, and the rest from the attributes `names`."""
         raise NotImplementedError
 
     @property
-    def _scored_from(self) -> Names:
+    def _scored_from(self) -> Attributes:
         return ("weights_",)
 
     @property
-    def _drawn_from(self) -> Names:
+    def _drawn_from(self) -> Attributes:
         return self._scored_from
 
     def _n_parameters(self) -> int:
@@ -165,7 +165,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     # Plumbing
 
-    def _reading(self, names: Names) -> Reading:
+    def _reading(self, names: Attributes) -> Reading:
         """The fit's own model until one of these attributes changes; then one built from them."""
         for known in (self._as_fitted, self._as_edited.get(names)):
             if known and known.snapshot.matches(self, names):
@@ -277,7 +277,7 @@ class MixtureEstimator(Estimator):
         )
         return problem.run_of(self.result_)
 
-    def _read_attributes(self, names: Names, weights: Array) -> mf.Mixture:
+    def _read_attributes(self, names: Attributes, weights: Array) -> mf.Mixture:
         model = self._as_fitted.model if self._as_fitted else as_mixture(self.model)
         if len(weights) != len(model.weights):
             raise ValueError(

@@ -19,7 +19,7 @@ import mixfit as mf
 from ..distributions.base import Distribution, Model
 from ..em.stopping import ATOL, MAXITER
 from ..kernels import Array
-from .attributes import Names, checked_array
+from .attributes import Attributes, checked_array
 from .base import Estimator
 from .runs import Fit, Problem, Report, RidgedEM, Textbook
 from .shapes import Packing
@@ -74,7 +74,7 @@ class EllipticalMixture(Estimator):
     def _read_components(self, means: Array, matrices: Array) -> list[Distribution]:
         return list(map(self._component, means, matrices))
 
-    def _source_of_matrices(self, names: Names) -> str:
+    def _source_of_matrices(self, names: Attributes) -> str:
         return _ROOTS if _ROOTS in names else self._MATRICES
 
     @property
@@ -158,7 +158,7 @@ class EllipticalMixture(Estimator):
         self.precisions_, self.precisions_cholesky_ = shape.inverse(matrices)
         setattr(self, self._MATRICES, matrices)
 
-    def _read_attributes(self, names: Names, weights: Array) -> mf.Mixture:
+    def _read_attributes(self, names: Attributes, weights: Array) -> mf.Mixture:
         source = self._source_of_matrices(names)
         for name in ("means_", source):
             if not hasattr(self, name):
@@ -313,11 +313,11 @@ class GaussianMixture(EllipticalMixture):
     # scikit-learn's choice of attributes. One that was never set is replaced by the other.
 
     @property
-    def _scored_from(self) -> Names:
+    def _scored_from(self) -> Attributes:
         return "weights_", "means_", _ROOTS if hasattr(self, _ROOTS) else self._MATRICES
 
     @property
-    def _drawn_from(self) -> Names:
+    def _drawn_from(self) -> Attributes:
         return "weights_", "means_", self._MATRICES if hasattr(self, self._MATRICES) else _ROOTS
 
 
@@ -374,13 +374,13 @@ class StudentMixture(EllipticalMixture):
         fixed = self._component().fixed
         return [mf.MultivariateT(*c, fixed=fixed) for c in zip(means, matrices, dfs, strict=True)]
 
-    def _source_of_matrices(self, names: Names) -> str:
+    def _source_of_matrices(self, names: Attributes) -> str:
         """The scales, unless only their precisions can hold an edit."""
         as_fitted = self._as_fitted and self._as_fitted.snapshot.matches(self, [self._MATRICES])
         return _ROOTS if as_fitted or not hasattr(self, self._MATRICES) else self._MATRICES
 
     @property
-    def _scored_from(self) -> Names:
+    def _scored_from(self) -> Attributes:
         return "weights_", "means_", "df_", self._MATRICES, _ROOTS
 
     @property
