@@ -2,7 +2,9 @@
 
 import warnings
 
+import dask.array as da
 import numpy as np
+from scipy import optimize, stats
 
 import mixfit as mf
 
@@ -82,3 +84,41 @@ class Gumbel(mf.Distribution):
     def logpdf(self, x):
         z = (x - self.mu) / self.beta
         return -z - np.exp(-z) - np.log(self.beta)
+
+
+def blank(model):
+    if isinstance(model, mf.Mixture):
+        return mf.Mixture(map(blank, model.components))
+    if isinstance(model, mf.Product):
+        return mf.Product(map(blank, model.factors))
+    return type(model)(**({"n": model.n} if hasattr(model, "n") else {}))
+
+
+def best_nearby(loglik, start):
+    found = optimize.minimize(
+        lambda p: -loglik(p), start, method="Nelder-Mead", options={"fatol": 1e-9, "xatol": 1e-7}
+    )
+    return -found.fun
+
+
+class Unweighted(OwnNormal):
+    def m_step(self, x):
+        return Unweighted(x.mean(), x.std())
+
+
+class Logarithmic(mf.Distribution):
+    p = mf.Between(0, 1)
+    discrete = True
+
+    def logpdf(self, x):
+        return stats.logser.logpmf(x, self.p)
+
+
+def lazy(values):
+    return da.from_array(values, ((40, 0, 1, len(values) - 41), *np.shape(values)[1:]))
+
+
+def printed_labels(outcome):
+    status, out, err = outcome
+    assert status == 0, err
+    return [int(line.split(",")[0]) for line in out.splitlines()[1:]]

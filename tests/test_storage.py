@@ -1,3 +1,5 @@
+"""Saving and loading models, and the files of earlier releases."""
+
 import json
 import os
 import pickle
@@ -5,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import OwnNormal
+from helpers import Gumbel, OwnNormal, iterate
+from models import GENERAL, MULTIVARIATE, UNIVARIATE, elliptical
+from numpy.testing import assert_allclose
 from scipy import stats
-from test_families import MULTIVARIATE, UNIVARIATE
-from test_numerical import GENERAL, Gumbel
 
 import mixfit as mf
 
@@ -147,3 +149,11 @@ def test_pickles_of_the_first_release_open():
     assert "K=2" in saved["selection"].summary()
     for estimator in saved["estimators"]:
         assert estimator.score(both) == pytest.approx(estimator.lower_bound_)
+
+
+def test_resuming_from_any_saved_iteration(tmp_path, rng):
+    x = (model := elliptical(mf.MultivariateT, "VEE", spacing=1)).sample(2000, rng)
+    whole = iterate(model, x, 6, callback=lambda i, m, _: mf.save(m, tmp_path / f"{i}.json"))
+    for done in range(1, 6):
+        resumed = iterate(mf.load(tmp_path / f"{done}.json"), x, 6 - done)
+        assert_allclose(resumed.history, whole.history[done:], rtol=1e-12)
