@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 from timing import header, row
 
 import mixfit as mf
-from mixfit.search import kmeans, moves, policy, search, spaces, starts
+from mixfit.search import kmeans, moves, policy, search, site, spaces, starts
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import cases
@@ -36,7 +36,7 @@ def omissions():
         yield f"Move {move.__name__}", [(moves, "MOVES", without(moves.MOVES, move))]
     for view in spaces.VIEWS:
         views = without(spaces.VIEWS, view)
-        yield f"View {view.__name__}", [(spaces, "VIEWS", views), (starts, "VIEWS", views)]
+        yield f"View {view.__name__}", [(user, "VIEWS", views) for user in (spaces, starts, site)]
     for kind in (kmeans.converged, kmeans.around_seeds, kmeans.at_random):
         yield f"Partitions {kind.__name__}", [(starts, "KINDS", without(starts.KINDS, kind))]
 
