@@ -189,3 +189,51 @@ def test_what_cannot_be_censored_is_named(rng):
     low[7], high[7] = [0, 3, 1], [0, 2, 1]
     with pytest.raises(ValueError, match=r"row 7, column 1, from 3.0 to 2.0, is reversed"):
         mf.Intervals(low, high)
+
+
+def test_frames_of_a_shuffled_frame_stay_together(rng):
+    low, high = (pd.DataFrame(each, columns=["a", "b", "c"]) for each in patients(rng))
+    expected = iterate(PATIENTS, mf.Intervals(low, high), 1)
+    frame = dd.from_pandas(low.assign(end=high.b, key=rng.random(500)), npartitions=4).shuffle(
+        "key"
+    )
+    ends = mf.Intervals(frame[["a", "b", "c"]], frame.assign(b=frame.end)[["c", "b", "a"]])
+    assert_same_fit(iterate(PATIENTS, ends, 1), expected, 1e-6)
+    for other in (high.iloc[:, ::-1], dd.from_pandas(high, npartitions=2)):
+        ends = mf.Intervals(dd.from_pandas(low, npartitions=3), other)
+        assert_same_fit(iterate(PATIENTS, ends, 1), expected, 1e-6)
+
+
+def test_stand_ins_for_intervals_never_come_out():
+    for call in (LIVES.cdf, LIVES.impute):
+        with pytest.raises(TypeError, match="plain values"):
+            call(mf.Intervals([6, 8], [7, np.inf]))
+
+
+def test_a_censored_column_of_few_values_gets_a_family_with_an_order(rng):
+    x = np.c_[rng.normal(size=300), rng.poisson(3, 300)]
+    model = mf.fit(mf.Product(), mf.Intervals(*censor(x, [np.inf, 4]))).model
+    assert model.factors[1].mean() == pytest.approx(x[:, 1].mean(), abs=0.2)
+
+
+def test_a_methods_own_m_step_gets_missing_cells_as_missing(rng):
+    class Through(mf.Method):
+        def m_step(self, model, x, responsibilities, sample_weight):
+            assert np.isnan(x.low).any()
+            return mf.m_step(model, x, responsibilities, sample_weight)
+
+    ends = mf.Intervals(*patients(rng))
+    assert_same_fit(iterate(PATIENTS, ends, 1, method=Through()), iterate(PATIENTS, ends, 1), 1e-6)
+
+
+def test_text_is_neither_truncated_nor_censored():
+    with pytest.raises(TypeError, match="holds text"):
+        mf.fit(mf.Poisson(), pd.Series(["1", "2", "3+"] * 4), truncation=(0, np.inf))
+    low = pd.DataFrame({"sex": ["f", "m"], "life": [1.0, 2.0]})
+    assert mf.Intervals(low, low)[1].low.sex.tolist() == ["m"]
+    for high, fault in [
+        (low.assign(sex="m"), "differ in row 0"),
+        (low.add_suffix("2"), "same names"),
+    ]:
+        with pytest.raises(ValueError, match=fault):
+            mf.fit(mf.Product(), mf.Intervals(low, high))
