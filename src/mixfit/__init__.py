@@ -15,6 +15,7 @@ from .distributions.families.student import MultivariateT, StudentT
 from .distributions.mixture import Mixture, from_scipy
 from .distributions.product import Product
 from .drivers.domains import Between, Positive, Real, Whole
+from .drivers.linear import Linear
 from .em.methods import AcceleratedEM, ClassicEM, HardEM, Method, StochasticEM
 from .em.steps import e_step, m_step
 from .em.stopping import Start, StopReason
@@ -57,6 +58,7 @@ __all__ = [
     "InverseGaussian",
     "Laplace",
     "LikelihoodRatioTest",
+    "Linear",
     "LogNormal",
     "Method",
     "Mixture",

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from .data import data_of
+from .data.covariates import Context, Key
 from .distributions.base import Categories, Model
+from .distributions.conditional import parts_of, terms_of
 from .distributions.mixture import adopt
 from .kernels import Array
 
@@ -23,6 +25,12 @@ def column_levels(model: Model, n_columns: int | None = None) -> list[Categories
     """The categories of each column that has any. `n_columns` serves if the model does not say."""
     own = adopt(model)
     return own._levels(n_columns or own._n_columns or 1)
+
+
+def covariates_of(model: Model) -> tuple[list[Key], list[str]]:
+    """The columns that a fitted model reads, and those of them that are numbers of trials."""
+    trials = [key for part in parts_of(adopt(model)) for key in part._settings.values()]
+    return Context(terms=terms_of([adopt(model)])).keys, trials
 
 
 def with_names(model: Model, names: Iterable[str]) -> Model:

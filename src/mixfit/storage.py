@@ -4,11 +4,13 @@ import json
 import math
 import os
 import uuid
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .data.formulas import Formula, variables_of
 from .distributions.base import Distribution, Model
 from .distributions.composite import Composite
 from .distributions.family import Family
@@ -16,9 +18,11 @@ from .distributions.mixture import Mixture, adopt
 from .distributions.product import Product
 from .distributions.scipy_family import SciPyFamily
 from .distributions.scipy_recipes import from_recipe, recipe_of
+from .drivers.linear import Linear
 from .fitting.result import FitResult
 
-VERSION = 1
+VERSION = 2  # which added covariates. A model that has none is written as version 1.
+_OF_A_LINEAR = ("terms", "coef", "offset", "intercept", "shared")
 
 Json = Any  # of a file, whose shape is known only once it has been checked
 
@@ -34,7 +38,8 @@ def _built_in(base: type[Family] = Family) -> dict[str, type[Family]]:
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model, or a `FitResult`'s. A regular file is replaced whole or not at all."""
     model = adopt(model.model if isinstance(model, FitResult) else model)
-    document = {"format": "mixfit", "version": VERSION, "model": _encode(model, _built_in())}
+    version = VERSION if model._is_conditional else 1
+    document = {"format": "mixfit", "version": version, "model": _encode(model, _built_in())}
     text, target = json.dumps(document, allow_nan=False) + "\n", Path(path)
     try:
         if target.exists() and not target.is_file():  # a pipe or a device must stay what it is
@@ -98,6 +103,9 @@ def _encode(model: Distribution, families: dict[str, type[Family]]) -> Json:
 
 def _plain(value: Json) -> Json:
     """Standard JSON has no infinity, so it is an object that cannot be taken for a level."""
+    if isinstance(value, Linear):
+        own = {name: _plain(getattr(value, name)) for name in _OF_A_LINEAR}
+        return {"linear": own, "formula": value._formula and asdict(value._formula)}
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, float) and math.isinf(value):
@@ -108,9 +116,23 @@ def _plain(value: Json) -> Json:
 def _restored(value: Json) -> Json:
     if not isinstance(value, dict):
         return value
+    if "linear" in value:
+        return _linear(value["linear"], value["formula"])
     if "infinity" in value:
         return math.inf * value["infinity"]
     return {name: _restored(item) for name, item in value.items()}
+
+
+def _linear(values: Json, formula: Json) -> Linear:
+    own = {name: values[name] for name in _OF_A_LINEAR}
+    if formula is None:
+        return Linear(**own)
+    variables_of(formula["text"])  # which refuses one that would run code
+    names, terms = (tuple(map(str, formula[key])) for key in ("names", "terms"))
+    learnt = Formula(formula["text"], names, terms, bool(own["intercept"]), str(formula["state"]))
+    coef = Linear(coef=own.pop("coef")).coef
+    (linear := Linear(**own)._but(_formula=learnt, coef=coef))._validate()
+    return linear
 
 
 def _decode(record: Json, families: dict[str, type[Family]]) -> Distribution:
@@ -135,4 +157,4 @@ def _unnamed(record: Json, families: dict[str, type[Family]]) -> Distribution:
     parts = [_decode(part, families) for part in record["parts"]]
     if name == "Product":
         return Product(parts or None)
-    return Mixture(parts, **record["values"], fixed=fixed)
+    return Mixture(parts, **_restored(record["values"]), fixed=fixed)

@@ -1,6 +1,7 @@
 """Which of a file's columns a fit uses, and which a saved model is applied to."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 import pyarrow as pa
@@ -20,18 +21,25 @@ _KEY = re.compile(r"(.*[\W_])?(id|ID|Id)|.*[a-z]I[dD]")
 _COUNTER = re.compile(r"index|idx|rows?|row[\W_]?(names?|number)|obs|n[or]\.?|#", re.IGNORECASE)
 
 
-def for_fit(sheet: Sheet, wanted: str | None, weights: str | None, family: str | None) -> pa.Table:
-    """The table to fit. What it leaves out, and why, is added to the sheet's notes."""
+def for_fit(
+    sheet: Sheet,
+    wanted: str | None,
+    weights: str | None,
+    family: str | None,
+    beside: Collection[str],
+) -> pa.Table:
+    """The table to fit. `beside` are covariates and groups. The sheet's notes get what is left."""
+    beside = {weights or "", *beside}
     if wanted:
         asked = [wanted] if wanted in sheet.names else map(sheet.find, wanted.split(","))
         used = {name: _column(sheet, name, family) for name in asked}
         left = dict.fromkeys(sheet.names, "not asked for")
     else:
         left = dict.fromkeys(sheet.indexes, "an index")
-        every = {n: _column(sheet, n, family) for n in sheet.names if n not in {*left, weights}}
+        every = {n: _column(sheet, n, family) for n in sheet.names if n not in {*left, *beside}}
         left |= {n: _reason_to_leave(n, c, family, bool(weights)) for n, c in every.items()}
         used = {name: cells for name, cells in every.items() if not left[name]}
-    unused = ", ".join(f"{n} ({left[n]})" for n in sheet.names if n not in {*used, weights})
+    unused = ", ".join(f"{n} ({left[n]})" for n in sheet.names if n not in {*used, *beside})
     if not used:
         advice = "name some with --columns"
         if len(sheet.names) == 1 and not sheet.is_typed:

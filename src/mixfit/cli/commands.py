@@ -15,9 +15,11 @@ import mixfit as mf
 
 from ..distributions.mixture import as_mixture
 from ..extras import require
+from ..frames import covariates_of
 from ..kernels import Array
 from .columns import code_warning, for_fit, for_model, row_weights
-from .reading import Sheet
+from .covariates import Regressors, complete_column, covariates_in
+from .reading import Sheet, folded
 from .text import Hints
 from .writing import write
 
@@ -45,6 +47,7 @@ Decimal = Annotated[str | None, typer.Option(help="The decimal mark: a point or 
 Delimiter = Annotated[
     str | None, typer.Option(help="What separates columns: tab, space or a mark.")
 ]
+Groups = Annotated[str | None, typer.Option(help="A column whose equal rows share a component.")]
 Missing = Annotated[list[str] | None, typer.Option(help="A cell that means missing. Repeatable.")]
 
 
@@ -55,6 +58,10 @@ def fit(
     family: Annotated[str | None, typer.Option(help=f"One of {_FAMILIES}.")] = None,
     k: Annotated[str, typer.Option("-k", help="The number of components, or a range.")] = "1..9",
     covariance: Annotated[str | None, typer.Option(help="Names or codes, or all.")] = None,
+    formula: Annotated[str | None, typer.Option(help="A regression: 'y ~ a + b'.")] = None,
+    offset: Annotated[str | None, typer.Option(help="A column added to the formula.")] = None,
+    mixing: Annotated[str | None, typer.Option(help="Terms of the mixing weights.")] = None,
+    groups: Groups = None,
     weights: Annotated[str | None, typer.Option(help="A column of weights.")] = None,
     survey: Annotated[bool, typer.Option("--survey", help="Whole weights are not counts.")] = False,
     out: Annotated[Path | None, typer.Option(help="Save the model here, as JSON.")] = None,
@@ -73,27 +80,48 @@ def fit(
     if family and family not in (*_JOINT, "auto", *_BY_COLUMN):
         raise ValueError(f"--family must be one of {_FAMILIES}, not {family!r}")
     hints = _hints(header, skip, decimal, delimiter, na)
-    sheet = Sheet(data, hints, columns.split(",") if columns else ())
+    regressors = Regressors.of(formula, offset, mixing)
+    if formula and (columns or covariance):
+        raise ValueError("--formula names its one column, so it takes no --columns or --covariance")
+    columns, names = regressors.response or columns, [*regressors.names, *filter(None, [groups])]
+    sheet = Sheet(data, hints, [*(columns.split(",") if columns else ()), *names])
     sheet.drop_empty_rows()
     counts = sheet.find(weights) if weights else None
-    table = for_fit(sheet, columns, counts, family)
+    table = for_fit(sheet, columns, counts, family, [*map(sheet.find, names)])
+    covariates = covariates_in(sheet, regressors.names)
+    subjects = complete_column(sheet, groups, as_text=True) if groups else None
     sample_weight = row_weights(sheet, counts) if counts else None
     _tell(sheet.notes)
-    if not keep_codes and family != "categorical" and (doubt := code_warning(table, sample_weight)):
-        raise ValueError(f"{data}: {doubt}, and otherwise --keep-codes")
+    for numbers in () if keep_codes else (None if family == "categorical" else table, covariates):
+        if numbers and (doubt := code_warning(numbers, sample_weight)):
+            raise ValueError(f"{data}: {doubt}, and otherwise --keep-codes")
     if survey and sample_weight is None:
         raise ValueError("--survey says how to read --weights, which was not given")
     weighed = mf.Survey(sample_weight) if survey and sample_weight is not None else sample_weight
-    if family or covariance:
+    if formula:
+        usual = "normal" if _usual_family(table) == "normal" else "categorical"
+        component = regressors.component(_component(family or usual, table))
+    elif family or covariance:
         component = _component(family or _usual_family(table), table)
     else:
         component = _default_component(table, weighed)
     models = _covariances(covariance)
     if len(sizes) == 1 and not isinstance(models, list) and models != "all":
-        mixture = mf.Mixture([component] * sizes[0], covariance=models)
-        result, preface = mf.fit(mixture, table, weighed, rng=seed), ""
+        mixture = mf.Mixture([component] * sizes[0], regressors.mixing, covariance=models)
+        result = mf.fit(mixture, table, weighed, rng=seed, covariates=covariates, groups=subjects)
+        preface = ""
     else:
-        selection = mf.select(component, table, weighed, k=sizes, covariance=models, rng=seed)
+        selection = mf.select(
+            component,
+            table,
+            weighed,
+            k=sizes,
+            covariance=models,
+            rng=seed,
+            covariates=covariates,
+            groups=subjects,
+            weights=regressors.mixing,
+        )
         result, preface = selection.best, f"{selection}\n\n"
     try:
         print(preface + result.summary(), flush=True)
@@ -101,7 +129,8 @@ def fit(
         if out:
             mf.save(result.model, out)
         if plot:
-            axes = np.asarray(result.plot(table, sample_weight)).ravel()
+            drawn = result.plot(table, sample_weight, covariates=covariates, groups=subjects)
+            axes = np.asarray(drawn).ravel()
             image = io.BytesIO()  # some formats seek in their file, which a pipe does not allow
             axes[0].figure.savefig(image, format=plot.suffix[1:].lower(), dpi=150)
             plot.write_bytes(image.getvalue())
@@ -111,6 +140,7 @@ def fit(
 def predict(
     model: Path,
     data: Path,
+    groups: Groups = None,
     header: Header = None,
     skip: Skip = 0,
     decimal: Decimal = None,
@@ -119,23 +149,48 @@ def predict(
 ) -> None:
     """Print each row's most probable component, and its probabilities, as CSV."""
     mixture = as_mixture(mf.load(model))
-    sheet = Sheet(data, _hints(header, skip, decimal, delimiter, na), mixture.columns or ())
-    table = for_model(sheet, mixture)
-    if doubt := code_warning(table):
+    keys, hints = covariates_of(mixture)[0], _hints(header, skip, decimal, delimiter, na)
+    sheet = Sheet(data, hints, [*(mixture.columns or ()), *map(str, keys)])
+    if keys or groups:  # an empty row has no prediction
+        sheet.drop_empty_rows()
+    covariates = covariates_in(sheet, keys)
+    subjects = complete_column(sheet, groups, as_text=True) if groups else None
+    response = mixture.columns[0] if keys and len(mixture.columns or ()) == 1 else None
+    if response and folded(response) not in map(folded, sheet.names):
+        sheet.notes.append(f"found no column {response}, so the probabilities are the weights")
+        table = pa.table({response: np.full(len(covariates), np.nan)})
+    else:
+        table = for_model(sheet, mixture)
+    for doubt in filter(None, map(code_warning, filter(None, (table, covariates)))):
         sheet.notes.append(f"warning: {doubt}")
     _tell(sheet.notes)
-    shares = mixture.predict_proba(table)
-    names = ["label", *(f"p{k}" for k in range(shares.shape[1]))]
-    write(names, [shares.argmax(axis=1), *shares.T])
+    shares = mixture.predict_proba(table, covariates=covariates, groups=subjects)
+    out = {"label": shares.argmax(axis=1), **{f"p{k}": own for k, own in enumerate(shares.T)}}
+    if response and np.isfinite(means := np.asarray(mixture.mean(covariates))).all():
+        out["mean"] = means
+    write(list(out), out.values())
 
 
 @app.command()
 def sample(
-    model: Path, n: Annotated[int, typer.Option("-n", min=1, help="Rows.")] = 100, seed: Seed = 0
+    model: Path,
+    n: Annotated[int, typer.Option("-n", min=1, help="Rows.")] = 100,
+    seed: Seed = 0,
+    covariates: Annotated[
+        Path | None, typer.Option(help="Draw a row for each of this file's.")
+    ] = None,
 ) -> None:
     """Print rows drawn from a saved model, as CSV."""
     distribution = mf.load(model)
-    rows = distribution.sample(n, seed).reshape(n, -1)
+    if bool(keys := covariates_of(distribution)[0]) != bool(covariates):
+        raise ValueError(f"this model {'needs' if keys else 'takes no'} --covariates")
+    if covariates:
+        sheet = Sheet(covariates, _hints(None, 0, None, None, None), [*map(str, keys)])
+        sheet.drop_empty_rows()
+        rows = distribution.sample(rng=seed, covariates=covariates_in(sheet, keys))
+    else:
+        rows = distribution.sample(n, seed)
+    rows = rows.reshape(len(rows), -1)
     names = distribution.columns or [f"column{j + 1}" for j in range(rows.shape[1])]
     write(names, rows.T)
 

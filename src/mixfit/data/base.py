@@ -23,6 +23,7 @@ class Source(Protocol):
     schema: Schema
     n: int
     total: float  # of the weights
+    observed: float  # the weight of the subjects: that of each group counts once
     unit: float  # the mean weight of one observation: see `Weighing`
 
     @property
@@ -58,8 +59,8 @@ class Data:
 
     @property
     def n_obs(self) -> float:
-        """The number of observations; with sampling weights, the effective number."""
-        return self.total / self.unit
+        """The number of subjects; with sampling weights, the effective number."""
+        return self.source.observed / self.unit
 
     def derived(self, key: object, compute: Callable[[], Derived]) -> Derived:
         """Something computed from the rows, once for all the fits to them."""

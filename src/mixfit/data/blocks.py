@@ -10,6 +10,7 @@ import numpy as np
 from ..kernels import LANES, Array, DeviceArray, empty, transpose
 from ..numerics import cached
 from .arrays import is_native
+from .groups import GROUP, Groups
 from .rows import Columns, Rows, indexer
 from .summaries import Sum
 from .threads import all_threads, map_and_add
@@ -71,6 +72,9 @@ class Block:
         self.length = _length(self.n)
         self.sample_weights = None if rows.weights is None else rows.weights[span]
         self._kept: dict[object, object] = {}
+        self.groups = (
+            Groups(rows.extras[GROUP][self.index], self.length) if GROUP in rows.extras else None
+        )
 
     @cached
     def ones(self) -> Array:
@@ -129,7 +133,10 @@ class Blocks:
     def __init__(self, rows: Rows, keep: bool = True, offset: int = 0) -> None:
         self.rows, self._keep, self._offset = rows, keep, offset
         self.schema, self.extras, self.n, self.total = rows.schema, rows.extras, rows.n, rows.total
-        self.unit = 1.0 if rows.weights is None else rows.schema.weighing.unit(rows.weights)
+        self.unit = (
+            1.0 if rows.weights is None else rows.schema.weighing.unit(rows.subject_weights())
+        )
+        self.observed = rows.observed if rows.extras else rows.total
         self.on_device = isinstance(rows.x, DeviceArray)
         self._blocks: list[Block] = []
         self._n_copies = -1
@@ -153,7 +160,7 @@ class Blocks:
         out: Array = np.empty((self.n, *shape), dtype, like=self.rows.x)
 
         def fill(block: Block) -> None:
-            out[block.span] = function(block)[: block.n]
+            out[block.index] = function(block)[: block.n]
 
         self.map(fill, n_copies, 1 if self.n < MIN_BLOCK_ROWS else all_threads())
         return out
@@ -177,4 +184,6 @@ class Blocks:
 
     def _equal(self, count: int, spare_bytes: int) -> list[Block]:
         allowance, edges = Allowance(spare_bytes), [self.n * i // count for i in range(count + 1)]
+        if self.rows.extras and (firsts := self.rows.firsts) is not None:
+            edges = np.unique(np.r_[firsts, self.n][firsts.searchsorted(edges)]).tolist()
         return [Block(self.rows, slice(*ends), self._offset, allowance) for ends in pairwise(edges)]

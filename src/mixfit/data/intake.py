@@ -1,6 +1,7 @@
 """From what a user passed to validated data. Each partition of a Dask collection comes here too."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -19,12 +20,22 @@ from .arrays import (
     refuse_dask,
 )
 from .base import Data
+from .covariates import (
+    COVARIATES,
+    NO_CONTEXT,
+    Context,
+    as_groups,
+    basis_of,
+    column_of,
+    require_same_index,
+)
 from .design import Design
+from .groups import GROUP
 from .intervals import as_window, truncated
 from .labels import LABEL, are_labelled, as_labels
 from .libraries import is_dask, unwrapped
 from .rows import Rows
-from .schema import Schema
+from .schema import Schema, Term
 from .tables import Bundle, Names, Table, read_table
 from .weights import SampleWeight, Survey, bare, by_value, declared
 
@@ -45,9 +56,16 @@ def as_table(x: object, columns: Names, n_columns: int | None = None, stay: bool
     return read_table(x, columns, n_columns)
 
 
-def data_of(x: object, sample_weight: SampleWeight = None, columns: Names = None) -> Data:
+def data_of(
+    x: object,
+    sample_weight: SampleWeight = None,
+    columns: Names = None,
+    context: Context = NO_CONTEXT,
+) -> Data:
     """All the rows whose weight is above 0, for a pass or two."""
-    return _with_weight(Data.of(_rows(as_table(x, columns), sample_weight), keep=False))
+    return _with_weight(
+        Data.of(_rows(as_table(x, columns), sample_weight, context).grouped(), keep=False)
+    )
 
 
 def data_to_fit(
@@ -57,11 +75,16 @@ def data_to_fit(
     truncation: ArrayLike | None,
     columns: Names,
     stay: bool = True,
+    context: Context = NO_CONTEXT,
 ) -> Data:
     """Without the rows that say nothing. Those in Dask or on a device may `stay` there."""
     window = None if truncation is None else as_window(truncation)
     partitioned = stay and is_dask(x.parts if isinstance(x, Bundle) else x)
     on_device = stay and isinstance(unwrapped(x), DeviceArray)
+    if context is not NO_CONTEXT:
+        check_context(x, context)
+        if window:
+            raise TypeError("truncation cannot be combined with covariates or groups")
     if window and on_device:
         raise TypeError("truncation needs x in main memory or in Dask, not on a device")
     if (
@@ -71,10 +94,10 @@ def data_to_fit(
     ):
         raise TypeError("clusters and strata need x in main memory, such as a NumPy array")
     if partitioned:
-        data = _partitioned(x, sample_weight, labels, window, columns)
+        data = _partitioned(x, sample_weight, labels, window, columns, context)
     else:
-        rows = _rows(as_table(x, columns, stay=stay), sample_weight, labels, window)
-        data = Data.of(_informative(rows))
+        rows = _rows(as_table(x, columns, stay=stay), sample_weight, context, labels, window)
+        data = Data.of(_to_fit(rows))
     if (fillers := data.schema.fillers) is not None and np.isnan(fillers).any():
         if data.schema.censored and not data.n:
             raise ValueError("no row of x has anything observed")
@@ -90,29 +113,42 @@ def _with_weight(data: Data) -> Data:
 
 
 def _partitioned(
-    x: object, sample_weight: SampleWeight, labels: ArrayLike | None, window: Window, columns: Names
+    x: object,
+    sample_weight: SampleWeight,
+    labels: ArrayLike | None,
+    window: Window,
+    columns: Names,
+    context: Context,
 ) -> Data:
     from .partitions import Partitions
 
-    given = {"sample_weight": bare(sample_weight), "labels": labels}
+    given = {"sample_weight": bare(sample_weight), "labels": labels, **beside_x(context)}
     beside = {name: values for name, values in given.items() if values is not None}
-    source = Partitions(x, beside, declared(sample_weight), partial(_partition, columns, window))
+    source = Partitions(
+        x, beside, declared(sample_weight), partial(_partition, columns, window, context.terms)
+    )
     if source.schema.window != window:  # one partition has moved its end, and so must all
-        return _partitioned(x, sample_weight, labels, source.schema.window, columns)
+        return _partitioned(x, sample_weight, labels, source.schema.window, columns, context)
     return Data(source)
 
 
 def _partition(
-    columns: Names, window: Window, x: object, beside: Mapping[str, object], first_row: int
+    columns: Names,
+    window: Window,
+    terms: tuple[Term, ...],
+    x: object,
+    beside: Mapping[str, object],
+    first_row: int,
 ) -> Rows:
     table = x.table(columns) if isinstance(x, Bundle) else read_table(x, columns)
     weights, labels = (cast(Array | None, beside.get(name)) for name in ("sample_weight", "labels"))
-    return _informative(_rows(table, weights, labels, window, first_row))
+    return _to_fit(_rows(table, weights, context_in(beside, terms), labels, window, first_row))
 
 
 def _rows(
     table: Table,
     sample_weight: SampleWeight,
+    context: Context,
     labels: ArrayLike | None = None,
     window: Window = None,
     first_row: int = 0,
@@ -128,18 +164,65 @@ def _rows(
     extras = {name: as_extra(own, name, n_rows, first_row) for name, own in table.extras.items()}
     if labels is not None:
         extras[LABEL] = as_labels(labels, n_rows, first_row)
+    if context.terms:
+        extras[COVARIATES] = context.matrix(n_rows, first_row)
+    if context.groups is not None:
+        extras[GROUP] = as_groups(context.groups, n_rows, first_row)
     shapes, gaps = {name: values.shape[1:] for name, values in extras.items()}, gaps_in(x, index)
     fillers = column_maxima(x, index) if gaps else None
     schema = Schema(
-        x.shape[1], table.names, table.levels, shapes, gaps, fillers, table.censored, window
+        x.shape[1],
+        table.names,
+        table.levels,
+        shapes,
+        gaps,
+        fillers,
+        table.censored,
+        window,
+        terms=context.terms,
     )
     if weights is not None:
         weighing = declared(sample_weight) or by_value(weights)
         schema = schema._replace(weighing=weighing, weighted=True)
     if isinstance(sample_weight, Survey) and sample_weight.has_design:
-        design = Design.of(sample_weight.cluster, sample_weight.strata, n_rows)
+        design = Design.of(
+            extras.get(GROUP) if sample_weight.cluster is None else sample_weight.cluster,
+            sample_weight.strata,
+            n_rows,
+        )
         schema = schema._replace(design=design)
     return Rows(x, schema, extras, index, weights, first_row)
+
+
+def _to_fit(rows: Rows) -> Rows:
+    if not (rows := _informative(rows)).extras:
+        return rows
+    basis = basis_of(rows) if rows.schema.terms else None
+    return replace(rows, schema=rows.schema._replace(basis=basis)).grouped()
+
+
+def check_context(x: object, context: Context) -> None:
+    if isinstance(unwrapped(x), DeviceArray):
+        raise TypeError("covariates and groups do not run on a device; pass x as a NumPy array")
+    require_same_index(x, context)
+
+
+def beside_x(context: Context) -> dict[str, object]:
+    """What must be partitioned with x."""
+    given = {
+        COVARIATES: {key: column_of(context.covariates, key) for key in context.keys},
+        "groups": context.groups,
+    }
+    return {
+        name: own
+        for name, own in given.items()
+        if own is not None and (name == "groups" or context.terms)
+    }
+
+
+def context_in(piece: Mapping[str, object], terms: tuple[Term, ...]) -> Context:
+    columns = cast(Mapping[object, object], piece.get(COVARIATES, {}))
+    return Context(dict(columns.items()), piece.get("groups"), terms)
 
 
 def _informative(rows: Rows) -> Rows:

@@ -1,15 +1,16 @@
 """Rows in a Dask collection. A pass sends out its function, and only statistics come back."""
 
 import copy
+import importlib
 import math
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import reduce
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from operator import methodcaller
-from typing import TypeAlias, cast
+from typing import TypeAlias, TypeVar, cast
 
 import cloudpickle
 import dask
@@ -22,6 +23,7 @@ from ..kernels import Array
 from ..numerics import numerics
 from .arrays import column_maxima
 from .blocks import Block, Blocks
+from .groups import GROUP
 from .labels import LABEL
 from .rows import Rows
 from .schema import Schema
@@ -32,6 +34,8 @@ from .weights import SAMPLING, Weighing
 Collection: TypeAlias = "dask.array.Array | dask.dataframe.DataFrame | dask.dataframe.Series"
 # Makes `Rows` of one partition of x, of what lies beside it, and of its first row's number.
 Reader = Callable[[object, Mapping[str, object], int], Rows]
+
+Key = TypeVar("Key")
 
 _FAN_IN = 32  # results that one task adds up
 _LOCAL_BYTES = 2**28  # of partitions that are worth holding when there is no cluster
@@ -50,9 +54,12 @@ class Partitions:
         parts = [
             _task(_read, read, type(x), piece, first) for piece, first, length in inputs if length
         ]
-        if 8 * sum(lengths) * (n_numbers + isinstance(x, Bundle)) < _room():
+        if held := 8 * sum(lengths) * (n_numbers + isinstance(x, Bundle)) < _room():
             parts = list(dask.persist(*parts))
-        schemas, counts, totals, units = zip(
+        if "groups" in beside:
+            parts = _with_groups_whole(parts)
+            parts = list(dask.persist(*parts)) if held else parts
+        schemas, counts, totals, observed, units = zip(
             *dask.compute(*(_task(_census, part) for part in parts)), strict=True
         )
         offsets = accumulate(counts, initial=0)
@@ -62,9 +69,9 @@ class Partitions:
             maxima = dask.compute(*(_task(_maxima, part) for part in parts))
             schema = schema._replace(fillers=np.fmax.reduce(maxima))
         self.schema = schema._replace(weighing=weighing or schema.weighing)
-        self.n, self.total = sum(counts), sum(totals)
+        self.n, self.total, self.observed = sum(counts), sum(totals), sum(observed)
         even = self.schema.weighing.even or not self.total
-        self.unit = 1.0 if even else float(np.average(units, weights=totals))
+        self.unit = 1.0 if even else float(np.average(units, weights=observed))
         self.extras = {LABEL: cast(ArrayLike, beside["labels"])} if "labels" in beside else {}
 
     def map(self, function: Callable[[Block], Sum], n_copies: int, threads: int) -> Sum:
@@ -95,10 +102,45 @@ def _read(read: Reader, kind: type, piece: Mapping[str, object], first_row: int)
     return read(_whole(kind, piece), piece, first_row)
 
 
-def _census(rows: Rows) -> tuple[Schema, int, float, float]:
+def _census(rows: Rows) -> tuple[Schema, int, float, float, float]:
     """The last is the weight of one observation, should the weights prove to be for sampling."""
-    unit = 1.0 if rows.weights is None else SAMPLING.unit(rows.weights)
-    return rows.schema, rows.n, rows.total, unit
+    unit = 1.0 if rows.weights is None else SAMPLING.unit(rows.subject_weights())
+    return rows.schema, rows.n, rows.total, rows.observed, unit
+
+
+def _with_groups_whole(parts: list[Delayed]) -> list[Delayed]:
+    """Unless their ranges of groups lie apart already, the rows are dealt out again by group."""
+    ranges = sorted(own for own in dask.compute(*(_task(_range, part) for part in parts)) if own)
+    if all(before[1] < after[0] for before, after in pairwise(ranges)):
+        return parts
+    dealt = [_task(_dealt, part, len(parts)) for part in parts]
+    return [_task(_gathered, j, *(hands[j] for hands in dealt)) for j in range(len(parts))]
+
+
+def _range(rows: Rows) -> list[float]:
+    return list(rows.extras[GROUP][rows.indices(np.array([0, rows.n - 1]))]) if rows.n else []
+
+
+def _dealt(rows: Rows, count: int) -> list[Rows]:
+    numbers = rows.extras[GROUP][rows.span()] + 0.0
+    hands = (numbers.view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % count
+    return [rows.copy(np.flatnonzero(hands == j)) for j in range(count)]
+
+
+def _gathered(j: int, *hands: Rows) -> Rows:
+    """The schemas must still add up to the whole's, so each keeps that of one old partition."""
+    return replace(Rows.joined(hands), schema=hands[j].schema).grouped()
+
+
+def gather(function: Callable[[dict[Key, Array]], Sum], columns: Mapping[Key, object]) -> list[Sum]:
+    """The function of each partition of some columns."""
+    keys = list(columns)
+    pieces, lengths, _ = _split({f"the covariate {key!r}": columns[key] for key in keys})
+
+    def each(piece: Mapping[str, object]) -> Sum:
+        return function({key: np.asarray(piece[f"the covariate {key!r}"]).ravel() for key in keys})
+
+    return list(dask.compute(*(_task(each, p) for p, n in zip(pieces, lengths, strict=True) if n)))
 
 
 def _maxima(rows: Rows) -> Array:
@@ -229,29 +271,38 @@ def _room() -> float:
 
 
 def lazily(
-    function: Callable[[object], Array], x: Collection, shape: tuple[int, ...], dtype: type
+    function: Callable[[object, Mapping[str, object]], Array],
+    x: Collection,
+    beside: Mapping[str, object],
+    shape: tuple[int, ...],
+    dtype: type,
 ) -> Collection:
-    """A collection like `x` of `function(partition)`, which gives this shape for each row."""
+    """A collection like `x` of the function of each partition, which gives this shape a row."""
     empty: Array = np.empty((0, *shape), dtype)
 
-    def each(partition: Collection) -> Array:
+    def each(partition: Collection, piece: Mapping[str, object] | None = None) -> Array:
         with _in_a_partition():
-            return function(partition) if len(partition) else empty
+            return function(partition, piece or {}) if len(partition) else empty
 
-    def indexed(partition: Collection) -> object:
+    def indexed(partition: Collection, piece: Mapping[str, object] | None = None) -> object:
         import pandas
 
-        return (pandas.DataFrame if shape else pandas.Series)(each(partition), partition.index)
-
-    if isinstance(x, Bundle):
-        pieces, lengths, _ = _split(x.parts)
-        tasks = (
-            (_task(each, _task(_whole, type(x), piece)), n)
-            for piece, n in zip(pieces, lengths, strict=True)
-            if n
+        return (pandas.DataFrame if shape else pandas.Series)(
+            each(partition, piece), partition.index
         )
-        arrays = [dask.array.from_delayed(task, (n, *shape), meta=empty) for task, n in tasks]
-        return dask.array.concatenate(arrays)
+
+    is_frame = hasattr(x, "to_dask_array")
+    if beside or isinstance(x, Bundle):
+        pieces, lengths, _ = _split({**_fields(x), **beside})
+        tasks = [_task(indexed if is_frame else each, _task(_whole, type(x), p), p) for p in pieces]
+        if is_frame:
+            return importlib.import_module("dask.dataframe").from_delayed(
+                tasks, indexed(x._meta), x.divisions
+            )
+        sized = zip(tasks, lengths, strict=True)
+        return dask.array.concatenate(
+            [dask.array.from_delayed(t, (n, *shape), meta=empty) for t, n in sized]
+        )
     if not isinstance(x := _whole_rows(x), dask.array.Array):
         return x.map_partitions(indexed, meta=indexed(x._meta))
     chunks = (x.chunks[0], *((size,) for size in shape))

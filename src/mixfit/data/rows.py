@@ -10,9 +10,10 @@ from typing import Self
 import numpy as np
 
 from ..kernels import Array, merge_repeats, to_host
-from ..numerics import every
+from ..numerics import cached, every
 from .arrays import is_native, refuse_infinite
 from .design import Design
+from .groups import GROUP, firsts_of
 from .schema import Schema
 
 Columns = range | tuple[int, ...]
@@ -84,6 +85,11 @@ class Rows:
             self.x, index, lambda i, j: f"row {self.number(i)}, column {self.schema.name(j)}"
         )
 
+    @cached
+    def observed(self) -> float:
+        """The weight of the subjects."""
+        return self.total if self.firsts is None else float(self.subject_weights().sum())
+
     def take(self, positions: Array) -> Self:
         weights = None if self.weights is None else self.weights[positions]
         return replace(self, index=self.indices(positions), weights=weights)
@@ -98,7 +104,9 @@ class Rows:
     def merged(self) -> Self:
         """With each repeated record once, if that pays."""
         # A sum of sampling weights would no longer tell how many observations it has.
-        if self.n < _WORTH_MERGING or not (self.schema.weighing.even and is_native(self.x.dtype)):
+        if self.n < _WORTH_MERGING or GROUP in self.extras:
+            return self
+        if not (self.schema.weighing.even and is_native(self.x.dtype)):
             return self
         weights = np.empty(0) if self.weights is None else self.weights
         if self.index is not None:
@@ -108,28 +116,60 @@ class Rows:
         return replace(self, index=index, weights=totals) if len(index) else self
 
     def count_distinct(self, enough: int) -> int:
-        seen = set()
+        seen, terms = set(), [self.extras["covariates"]] if self.schema.terms else []
         for row in range(self.n) if self.index is None else self.index:
-            seen.add(tuple(self.x[row].tolist()))
+            seen.add(tuple(cell for values in (self.x, *terms) for cell in values[row].tolist()))
             if len(seen) == enough:
                 break
         return len(seen)
 
+    # A *subject* is what is observed independently: a group if there are any, or else a row.
+
+    def grouped(self) -> Self:
+        """With the rows of each group together."""
+        if GROUP not in self.extras:
+            return self
+        numbers = self.extras[GROUP][self.span()]
+        rows = (
+            self
+            if every(numbers[1:] >= numbers[:-1])
+            else self.take(numbers.argsort(kind="stable"))
+        )
+        differs = rows.weights is not None and rows.weights != rows.by_row(rows.subject_weights())
+        for row in rows.number(rows.indices(np.flatnonzero(differs)[:1])):
+            raise ValueError(
+                f"sample_weight varies within the group of row {row}; give each group one weight"
+            )
+        return rows
+
+    @cached
+    def firsts(self) -> Array | None:
+        """The position at which each group begins."""
+        return firsts_of(self.extras[GROUP][self.span()]) if GROUP in self.extras else None
+
+    def subject_weights(self) -> Array:
+        return self.row_weights() if self.firsts is None else self.row_weights()[self.firsts]
+
+    def by_row(self, values: Array) -> Array:
+        """Each subject's value, along the last axis, for each of its rows."""
+        if self.firsts is None:
+            return values
+        return values.repeat(np.diff(self.firsts, append=self.n), axis=-1)
+
     def resampled(self, count: int, rng: np.random.Generator) -> Array:
         """The `(count, rows)` weights of so many bootstrap samples."""
+        weights = self.subject_weights()
         if self.schema.weighing.even:
-            chances = self.row_weights() / self.total
-            return 1.0 * rng.multinomial(self.resample_size(), chances, count)
-        if (design := self.schema.design) is None:  # the rows in use were drawn one by one
-            factors = Design(np.arange(self.n), np.zeros(self.n, int)).resampled(count, rng)
-        else:
-            factors = design.resampled(count, rng)[:, self.span()]
-        return np.ascontiguousarray(factors * self.weights)
+            return self.by_row(
+                1.0 * rng.multinomial(self.resample_size(), weights / weights.sum(), count)
+            )
+        if (design := self.schema.design) is None:  # the subjects were drawn one by one
+            design = Design(np.arange(len(weights)), np.zeros(len(weights), int))
+            return np.ascontiguousarray(self.by_row(design.resampled(count, rng) * weights))
+        return np.ascontiguousarray(design.resampled(count, rng)[:, self.span()] * self.weights)
 
     def resample_size(self) -> int:
-        """How many observations a bootstrap of frequencies draws."""
-        if self.total < 2:
-            raise ValueError(
-                f"a bootstrap needs observations, but the counts add up to {self.total:g}"
-            )
-        return round(self.total)
+        """How many subjects a bootstrap of frequencies draws."""
+        if (total := float(self.subject_weights().sum())) < 2:
+            raise ValueError(f"a bootstrap needs observations, but the counts add up to {total:g}")
+        return round(total)

@@ -3,10 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ..kernels import Array
 from .design import Design
+from .formulas import Formula
 from .tables import Level, Names, in_order
 from .weights import FREQUENCIES, Weighing
+
+Term = str | int | tuple[Formula, int]  # a covariate's name or number, or a formula's column
 
 
 class Schema(NamedTuple):
@@ -21,6 +26,8 @@ class Schema(NamedTuple):
     weighted: bool = False  # whether the caller gave weights
     weighing: Weighing = FREQUENCIES
     design: Design | None = None
+    terms: tuple[Term, ...] = ()  # what each column of the covariates is
+    basis: Array | None = None  # for a fit: see `covariates.basis_of`
 
     @property
     def plain(self) -> bool:
@@ -34,8 +41,10 @@ class Schema(NamedTuple):
     def __add__(self, other: "Schema") -> "Schema":  # type: ignore[override]
         columns = {*self.levels, *other.levels}
         pairs = {j: (self.levels.get(j, ()), other.levels.get(j, ())) for j in columns}
+        bases = [own.basis for own in (self, other) if own.basis is not None]
         return self._replace(
             levels={j: in_order({*a, *b}, a, b) for j, (a, b) in pairs.items()},
+            basis=np.linalg.qr(np.vstack(bases), mode="r") if bases else None,
             gaps=self.gaps | other.gaps,
             censored=self.censored | other.censored,
             window=self.window and other.window and min(self.window, other.window),

@@ -10,12 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Seed, as_count, as_names
-from ..data import Columns, Data, Schema, as_numbers, as_table
+from ..data import Block, Columns, Data, Schema, as_numbers, as_table
+from ..data.covariates import COVARIATES, NO_CONTEXT, Context, as_groups
 from ..data.rowwise import for_each_row, table_data
 from ..data.tables import FIRST_CODE, Level, Names, Table, code_of, decoded
 from ..data.writing import written_like
 from ..drivers import AnyDriver, Binding, Parameters
+from ..drivers.domains import Domain
+from ..drivers.linear import Linear
 from ..drivers.numerical import Continuous, Tabulated
+from ..drivers.pointwise import Pointwise
+from ..drivers.regression import Regression
 from ..kernels import Array
 from ..model.layout import Layout
 from ..model.slot import Place
@@ -24,8 +29,9 @@ from ..model.tree import Node
 from ..model.value import Value
 from ..numerics import cached, numerics
 from ..text import as_html, show
-from . import custom, printing
+from . import conditional, custom, printing
 from .batches import Draw, in_batches
+from .quantiles import invert_cdf
 
 Model = Any  # as users give and get it: a distribution of ours, of SciPy's, or of their own
 Numbers = Array | float  # one for each column
@@ -36,7 +42,8 @@ class Distribution(Value):
     """An immutable distribution whose parameters are attributes.
 
     Parameters may be left out, for `fit` to start them from the data. Those named in `fixed`
-    are left alone by the fit.
+    are left alone by the fit. A parameter that is a `Linear` depends on the `covariates` that each
+    call is then given. Rows with the same value in `groups` share a component.
     """
 
     __signature__: ClassVar[inspect.Signature | None] = None
@@ -50,6 +57,11 @@ class Distribution(Value):
         ]
         generic = inspect.Signature([*values, argument("fixed", argument.KEYWORD_ONLY, default=())])
         cls.__signature__ = generic if cls.__init__ is Distribution.__init__ else None
+        for name in ("logpdf", "cdf", "icdf", "mean", "variance", "sample"):
+            if name in vars(cls):
+                setattr(
+                    cls, name, custom.with_covariates(vars(cls)[name], getattr(Distribution, name))
+                )
 
     def __init__(self, *values: object, fixed: Iterable[str] = (), **named: object) -> None:
         given = dict(zip(self._attributes, values, strict=False), **named)
@@ -59,7 +71,10 @@ class Distribution(Value):
             )
         for name, attribute in self._attributes.items():
             try:
-                given[name] = None if given.get(name) is None else attribute.check(given[name])
+                if isinstance(value := given.get(name), Linear):
+                    given[name] = value._for(self._domain_for_covariates(name))
+                else:
+                    given[name] = None if value is None else attribute.check(value)
             except (TypeError, ValueError) as error:
                 reason = str(error).removeprefix("value ")
                 raise type(error)(f"{self._name}'s {name} {reason}") from None
@@ -69,7 +84,7 @@ class Distribution(Value):
             if name not in self._parameters:
                 choices = ", ".join(self._parameters) or "none of its own"
                 raise ValueError(f"{self._name} cannot fix {name!r}: its parameters are {choices}")
-            if self._given(name) is None:
+            if not self._has_value(name):
                 raise ValueError(f"{self._name}'s {name} is fixed, so it needs a value")
 
     def __repr__(self) -> str:
@@ -88,38 +103,67 @@ class Distribution(Value):
         """How many numbers a fit estimates."""
         return self._layout.n_parameters
 
-    def logpdf(self, x: object) -> Array:
-        """The log-density, or log mass, of each row of `x`; a number for a single observation."""
-        return self._for_each_row(x, self._logpdfs)
+    def logpdf(self, x: object, *, covariates: object = None, groups: object = None) -> Array:
+        """The log-density, or log mass, of each row of `x`; a number for a single observation.
 
-    def pdf(self, x: object) -> Array:
-        return self._for_each_row(x, lambda data: np.exp(self._logpdfs(data)))
+        Under a mixture, the rows of a group each get an equal part of the group's.
+        """
+        model, context = self._in_context(covariates, groups)
+        return model._for_each_row(x, model._logpdfs, context)
+
+    def pdf(self, x: object, *, covariates: object = None, groups: object = None) -> Array:
+        model, context = self._in_context(covariates, groups)
+        return model._for_each_row(x, lambda data: np.exp(model._logpdfs(data)), context)
 
     @numerics()
-    def cdf(self, x: object) -> Array:
+    def cdf(self, x: object, *, covariates: object = None) -> Array:
         """P(X <= x), for a univariate distribution."""
-        x = self._univariate_points(_exact(as_table(x, self._names), "cdf").values, "cdf")
-        return np.where(np.isnan(x), np.nan, self._cdf(x))[()]
+        points = self._univariate_points(_exact(as_table(x, self._names), "cdf").values, "cdf")
+        model, points = self._by_row(covariates, points)
+        return np.where(np.isnan(points), np.nan, model._cdf(points))[()]
 
     @numerics()
-    def icdf(self, q: ArrayLike) -> Array:
+    def icdf(self, q: ArrayLike, *, covariates: object = None) -> Array:
         """The smallest x with `cdf(x) >= q`, for a univariate distribution."""
-        q = self._univariate_points(q, "icdf")
+        model, q = self._by_row(covariates, self._univariate_points(q, "icdf"))
         if not np.all((q >= 0) & (q <= 1)):
             raise ValueError("icdf takes probabilities from 0 to 1")
+        if self._is_conditional:
+            return invert_cdf(model._cdf, np.maximum(q, 1e-300), -np.inf, np.inf, by_row=True) + 0.0
         return np.asarray(self._icdf(q), float)[()]
 
-    def mean(self) -> Numbers:
-        """The mean of each column."""
-        return self._checked_moments()[0]
+    def mean(self, covariates: object = None) -> Numbers:
+        """The mean of each column; with covariates, for each of their rows."""
+        return self._checked_moments(covariates)[0]
 
-    def variance(self) -> Numbers:
-        """The variance of each column."""
-        return self._checked_moments()[1]
+    def variance(self, covariates: object = None) -> Numbers:
+        """The variance of each column; with covariates, for each of their rows."""
+        return self._checked_moments(covariates)[1]
 
-    def sample(self, n: int, rng: Seed = None) -> Array:
-        """`n` rows: `(n,)` if univariate, otherwise `(n, d)`. `rng` is a seed or a `Generator`."""
+    def sample(
+        self,
+        n: int | None = None,
+        rng: Seed = None,
+        *,
+        covariates: object = None,
+        groups: object = None,
+    ) -> Array:
+        """`n` rows: `(n,)` if univariate, otherwise `(n, d)`. `rng` is a seed or a `Generator`.
+
+        With covariates or groups, there is one for each of their rows.
+        """
+        if self._is_conditional or groups is not None:
+            model, first = self._to_draw(n, covariates, groups)
+            return self._with_text(model._draw_by_row(first, np.random.default_rng(rng)))
         return self._with_text(*self._in_batches(lambda *both: (self._draw(*both),), n, rng))
+
+    @numerics()
+    def at(self, covariates: object) -> Model:
+        """The ordinary distribution at one row of covariates, such as `{column: value}`."""
+        model, context = self._in_context(covariates, None)
+        if len(matrix := context.matrix()) > 1:
+            raise ValueError(f"at takes one row of covariates, not {len(matrix)}")
+        return conditional.at_row(model, matrix[0], context.terms)._released()
 
     def marginal(self, columns: int | str | Iterable[int | str]) -> Model:
         """The distribution of some columns, by number or name, in the order given."""
@@ -140,24 +184,32 @@ class Distribution(Value):
         return self._condition(known)._named(self._names_of(rest))._released()
 
     @numerics()
-    def impute(self, x: Model, *, draw: bool = False, rng: Seed = 0) -> Model:
+    def impute(
+        self,
+        x: Model,
+        *,
+        draw: bool = False,
+        rng: Seed = 0,
+        covariates: object = None,
+        groups: object = None,
+    ) -> Model:
         """A copy of `x` with each NaN replaced by its conditional mean given the rest of its row.
 
         A `Categorical` column gets its most probable level. With `draw`, cells are drawn instead.
         """
-        self.logpdf(
-            table := _exact(as_table(x, self._names, self._n_columns), "impute")
-        )  # which checks it
+        table = _exact(as_table(x, self._names, self._n_columns), "impute")
+        self.logpdf(table, **({} if covariates is None else {"covariates": covariates}))  # a check
         rows = table_data(table, self._n_columns)[0].rows.x.astype(float)
-        filled, missing = rows.copy(), np.isnan(rows)
-        if (some := np.flatnonzero(missing.any(axis=1))).size:
-            guesses = self._imputed(rows[some], np.random.default_rng(rng) if draw else None)
-            filled[some] = np.where(missing[some], guesses, rows[some])
-        if not draw and any(family._candidates() for family in self._families()):
-            for j in np.flatnonzero(missing.any(axis=0)).tolist():
-                with suppress(TypeError):  # a column of a vector family has no marginal
-                    filled[missing[:, j], j] = self._likeliest(rows, filled, j)[missing[:, j]]
-        return written_like(x, table, self._with_text(filled))
+        generator, (model, context) = (
+            np.random.default_rng(rng) if draw else None,
+            self._in_context(covariates, groups),
+        )
+        if context is NO_CONTEXT and not self._is_conditional:
+            return written_like(x, table, self._with_text(self._filled(rows, generator)))
+        some = np.flatnonzero(np.isnan(rows).any(axis=1))
+        for row, own in zip(some, model._for_each_of(rows, some, context), strict=True):
+            rows[row] = own._filled(rows[[row]], generator)[0]
+        return written_like(x, table, self._with_text(rows))
 
     def to_scipy(self) -> Model:
         """The same distribution as a frozen one of `scipy.stats`."""
@@ -175,7 +227,7 @@ class Distribution(Value):
 
     @property
     def _complete(self) -> bool:
-        return all(self._given(name) is not None for name in self._parameters)
+        return all(map(self._has_value, self._parameters))
 
     @property
     def _users_code(self) -> bool:
@@ -194,7 +246,19 @@ class Distribution(Value):
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return np.asarray(self._users("sample")(n, rng))
 
+    def _draw_by_row(self, first: Array, rng: np.random.Generator) -> Array:
+        """With parameters for each row. `first` is the first row of each one's group."""
+        return self._draw(len(first), rng)
+
+    def _for_each_of(self, x: Array, rows: Array, context: Context) -> list[Self]:
+        """The ordinary distribution of some rows, given all else that is known."""
+        return [
+            conditional.at_row(self, own, context.terms) for own in context.matrix(len(x))[rows]
+        ]
+
     def _centre(self, n_columns: int) -> Array:
+        if self._is_conditional:
+            return conditional.constant(self)._centre(n_columns)
         centre = self._given("mu") if "mu" in self._attributes else None
         if centre is None and self._complete:
             with suppress(NotImplementedError, TypeError):
@@ -273,9 +337,35 @@ class Distribution(Value):
     def _numerical(self, binding: Binding) -> AnyDriver:
         self._require_density()
         driver = Tabulated if self.discrete and self._n_columns == 1 else Continuous
-        return driver(binding, partial(custom.for_each_copy, self, "logpdf"))
+        return driver(binding, self._logpdf)
 
     _driver: Callable[..., AnyDriver] = _numerical
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        """With parameters that are broadcast against the rows."""
+        return custom.for_each_copy(self, "logpdf", p, x)
+
+    def _regression(self, binding: Binding, plain: AnyDriver | None) -> AnyDriver:
+        return Regression(binding, self._pointwise, plain, Pointwise.cost)
+
+    def _pointwise(self, x: Array, bounds: tuple[Array, Array] | None, block: Block) -> Pointwise:
+        return Pointwise(self._with_settings(block), x, bounds)
+
+    def _with_settings(self, block: Block) -> Self:
+        terms = block.rows.schema.terms
+        columns = {
+            n: (block.extra(COVARIATES)[terms.index(key)], key) for n, key in self._settings.items()
+        }
+        return self._replace(**{name: conditional.as_trials(*own) for name, own in columns.items()})
+
+    def _domain_for_covariates(self, name: str) -> Domain:
+        if (
+            name not in self._parameters
+            or (self._multivariate and not self._children)
+            or getattr(type(self), "dim", 1) != 1
+        ):
+            raise ValueError("cannot depend on covariates; a parameter of a univariate family can")
+        return self._parameters[name]
 
     def _require_density(self) -> None:
         if type(self).logpdf is Distribution.logpdf or not self._parameters:
@@ -300,6 +390,41 @@ class Distribution(Value):
             raise NotImplementedError(f"{self._name} has no {name}")
         return cast(Callable[..., Array], getattr(self, name))
 
+    def _in_context(self, covariates: object, groups: object) -> tuple[Self, Context]:
+        if groups is None and not self._is_conditional:
+            return self, NO_CONTEXT
+        self._require_values()
+        (model,), context = conditional.in_context([self], covariates, groups)
+        return model, context
+
+    def _by_row(self, covariates: object, points: Array) -> tuple[Self, Array]:
+        """With parameters for each of some points. One point, or one row, serves for all."""
+        if not self._is_conditional:
+            return self, points
+        model, context = self._in_context(covariates, None)
+        matrix = context.matrix()
+        if points.ndim > 1 or len({points.size, len(matrix)} - {1}) > 1:
+            raise ValueError(
+                f"the covariates have {len(matrix)} rows, for values of shape {points.shape}"
+            )
+        points = np.broadcast_to(points, n := max(points.size, len(matrix)))
+        return conditional.by_row(
+            model, np.broadcast_to(matrix, (n, matrix.shape[1])), context.terms
+        ), points
+
+    def _to_draw(self, n: int | None, covariates: object, groups: object) -> tuple[Self, Array]:
+        self._require_values()
+        count = (
+            (1 if groups is None else len(cast(Array, groups)))
+            if n is None
+            else as_count(n, "n", 1)
+        )
+        model, rows = self._by_row(covariates, np.zeros(count))
+        if groups is None:
+            return model, np.arange(len(rows))
+        _, first, which = np.unique(as_groups(groups, len(rows), 0), True, True)
+        return model, first[which]
+
     def _names_of(self, columns: Iterable[int]) -> Names:
         return self._names and tuple(self._names[column] for column in columns)
 
@@ -310,6 +435,16 @@ class Distribution(Value):
     @property
     def _title(self) -> str:
         return self._names[0] if self._names and len(self._names) == 1 else ""
+
+    def _filled(self, x: Array, rng: np.random.Generator | None) -> Array:
+        filled, missing = x.copy(), np.isnan(x)
+        if (some := np.flatnonzero(missing.any(axis=1))).size:
+            filled[some] = np.where(missing[some], self._imputed(x[some], rng), x[some])
+        if rng is None and any(family._candidates() for family in self._families()):
+            for j in np.flatnonzero(missing.any(axis=0)).tolist():
+                with suppress(TypeError):  # a column of a vector family has no marginal
+                    filled[:, j] = self._likeliest(x, filled, j)
+        return filled
 
     def _likeliest(self, x: Array, means: Array, column: int) -> Array:
         """Each row's most probable candidate; the commonest, if the row is impossible anyway."""
@@ -334,7 +469,7 @@ class Distribution(Value):
             cells[:, j] = decoded(cells[:, j].astype(float), levels)
         return cells.reshape(rows.shape) if texts else rows
 
-    def _in_batches(self, draw: Draw, n: int, rng: Seed) -> tuple[Array, ...]:
+    def _in_batches(self, draw: Draw, n: int | None, rng: Seed) -> tuple[Array, ...]:
         self._require_values()
         size = max(2**17 // (self._n_columns or 1), 500 * max(len(self._children), 1))
         n = as_count(n, "n", 0)
@@ -346,9 +481,17 @@ class Distribution(Value):
             raise ValueError(f"this {self._name} has parameters left out: {advice}")
 
     @numerics()
-    def _checked_moments(self) -> list[Numbers]:
+    def _checked_moments(self, covariates: object) -> list[Numbers]:
         self._require_values()
-        return [np.array(m) if np.ndim(m) else float(m) for m in self._moments()]
+        if not self._is_conditional:
+            return [np.array(m) if np.ndim(m) else float(m) for m in self._moments()]
+        model, context = self._in_context(covariates, None)
+        matrix, d = context.matrix(), self._n_columns or 1
+        moments = conditional.by_row(model, matrix, context.terms, (-1, 1))._moments()
+        return [
+            np.broadcast_to(m, (len(matrix), d))[:, 0 if d == 1 else slice(None)].copy()
+            for m in moments
+        ]
 
     def _checked_columns(self, columns: Iterable[int | str]) -> list[int]:
         self._require_values()
@@ -374,11 +517,12 @@ class Distribution(Value):
         self,
         x: object,
         compute: Callable[[Data], Array],
+        context: Context = NO_CONTEXT,
         shape: tuple[int, ...] = (),
         dtype: type = float,
     ) -> Array:
         self._require_values()
-        return for_each_row(x, compute, self._names, self._n_columns, shape, dtype)
+        return for_each_row(x, compute, self._names, self._n_columns, context, shape, dtype)
 
     def _logpdfs(self, data: Data) -> Array:
         stack = self._stack_for(data)

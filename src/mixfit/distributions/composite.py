@@ -41,11 +41,17 @@ class Composite(Distribution):
 
     @cached_property
     def _complete(self) -> bool:
-        return bool(self._children) and all(child._complete for child in self._children)
+        own = all(map(self._has_value, self._linears))
+        return own and bool(self._children) and all(child._complete for child in self._children)
 
     @property
     def discrete(self) -> bool:
         return all(child.discrete for child in self._children)
+
+    @cached_property
+    def _is_conditional(self) -> bool:
+        kinds = (self._children[positions[0]] for positions in self._groups)
+        return bool(self._linears) or any(child._is_conditional for child in kinds)
 
     @cached_property
     def _users_code(self) -> bool:

@@ -31,8 +31,11 @@ class Family(Distribution):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        if cls.logpdf is not Distribution.logpdf:
+        if "logpdf" in vars(cls):
             raise TypeError("a fit would ignore this logpdf: subclass mixfit.Distribution instead")
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        raise NotImplementedError(f"{self._name} cannot depend on covariates")
 
     def _below(self, p: Parameters, x: Array) -> Array:
         """P(X <= x)."""
@@ -88,3 +91,11 @@ class Vector(Family):
 class ExponentialFamily(ExponentialFormulas, Family):
     def _driver(self, binding: Binding) -> AnyDriver:
         return ExponentialDriver(binding, self)
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        x = np.where(inside := self._support.contains(x), x, self._support.inside)
+        (slopes, intercept), base = self._natural(p), self._log_base(x)
+        terms = (
+            np.where(t == 0, 0.0, s * t) for s, t in zip(slopes, self._sufficient(x), strict=True)
+        )
+        return np.where(inside, sum(terms, intercept) + (0.0 if base is None else base), -np.inf)

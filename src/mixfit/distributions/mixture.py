@@ -12,11 +12,15 @@ from numpy.typing import ArrayLike
 
 from ..arguments import Seed, as_names
 from ..data import Block, Columns, Data
+from ..data.covariates import NO_CONTEXT, Context
 from ..data.tables import Names
+from ..drivers import AnyDriver, Binding
 from ..drivers.covariance import covariance_code
 from ..drivers.domains import Attribute, Simplex
 from ..drivers.foreign import ask
 from ..drivers.gates import Gate
+from ..drivers.linear import Linear
+from ..drivers.logits import LogitGate
 from ..drivers.parameters import Constraints
 from ..kernels import Array, deal
 from ..model.layout import Layout
@@ -26,6 +30,7 @@ from ..model.tree import Node, Visit
 from ..text import show
 from .base import Categories, Distribution, Model, Numbers
 from .composite import Composite
+from .conditional import constant, draw_labels
 from .families.elliptical import Elliptical
 from .family import Family
 from .foreign import Foreign, Summarizing
@@ -63,7 +68,7 @@ class Mixture(Composite):
     components
         Distributions over the same columns. They may be unlike, and may be mixtures themselves.
     weights
-        Equal if left out.
+        Equal if left out. A `Linear` makes them a multinomial logit of covariates.
     covariance
         For normal or t components: "full", "diag",
         "tied", "spherical", or a code from "EII" to "VVV".
@@ -81,7 +86,7 @@ class Mixture(Composite):
     def __init__(
         self,
         components: Iterable[Model],
-        weights: ArrayLike | None = None,
+        weights: ArrayLike | Linear | None = None,
         *,
         covariance: str | None = None,
         shared: Iterable[str] = (),
@@ -91,10 +96,9 @@ class Mixture(Composite):
         super().__init__(weights, covariance, as_names(shared), fixed=fixed)
 
     def _validate(self) -> None:
-        if len(self.weights) != len(self._children):
-            raise ValueError(
-                f"{len(self._children)} components cannot have {len(self.weights)} weights"
-            )
+        given = self.weights.coef if self._linears else self.weights
+        if given is not None and len(given) != len(self._children):
+            raise ValueError(f"{len(self._children)} components cannot have {len(given)} weights")
         if self.fixed:
             self._set(weights=self.weights)
         if len(counts := {c._n_columns for c in self._children} - {None}) > 1:
@@ -126,34 +130,47 @@ class Mixture(Composite):
 
     def _cells(self, columns: Sequence[str], prefix: str = "") -> Cells:
         yield f"{prefix}family", self._name
-        for k, (weight, component) in enumerate(zip(self.weights, self._children, strict=True)):
-            yield f"{prefix}[{k}] weight", show(weight)
+        for k, component in enumerate(self._children):
+            yield from self._weight_cells(k, f"{prefix}[{k}] ")
             yield from component._cells(columns, f"{prefix}[{k}] ")
+
+    def _weight_cells(self, k: int, prefix: str = "") -> Cells:
+        if not self._linears:
+            yield f"{prefix}weight", show(self.weights[k])
+        elif self.weights.coef is not None:
+            for name, value in zip(self.weights.names, self.weights.coef[k], strict=True):
+                yield f"{prefix}logit weight[{name}]", show(value)
 
     def _table(self) -> list[list[str]]:
         shown = self._children[:_MOST_SHOWN]
         rows = [
             [self._title, *(f"component {k}" for k in range(len(shown)))],
-            ["weight", *map(show, self.weights[:_MOST_SHOWN])],
+            *side_by_side(map(self._weight_cells, range(len(shown)))),
             *side_by_side(component._cells(self._labels) for component in shown),
         ]
-        return [[*row, "..."] for row in rows] if len(shown) < len(self.weights) else rows
+        return [[*row, "..."] for row in rows] if len(shown) < len(self._children) else rows
 
     # Classification
 
-    def predict(self, x: object) -> Array:
+    def predict(self, x: object, *, covariates: object = None, groups: object = None) -> Array:
         """The most probable component of each row, counted from 0."""
-        return self._classify(x, _likeliest, (), int)
+        model, context = self._in_context(covariates, groups)
+        return model._classify(x, context, _likeliest, (), int)
 
-    def predict_proba(self, x: object) -> Array:
+    def predict_proba(
+        self, x: object, *, covariates: object = None, groups: object = None
+    ) -> Array:
         """The `(n, K)` probabilities that each row comes from each component.
 
         A row that no component can have produced is decided by its possible columns,
         or failing that by the weights.
         """
-        return self._classify(x, _probabilities, (len(self._children),), float)
+        model, context = self._in_context(covariates, groups)
+        return model._classify(x, context, _probabilities, (len(self._children),), float)
 
-    def _classify(self, x: object, judge: Judge, shape: tuple[int, ...], dtype: type) -> Array:
+    def _classify(
+        self, x: object, context: Context, judge: Judge, shape: tuple[int, ...], dtype: type
+    ) -> Array:
         def classify(data: Data, lenient: bool = False) -> Array:
             stack, impossible = self._stack_for(data), []
 
@@ -167,26 +184,42 @@ class Mixture(Composite):
             out = data.blocks.collect(each, stack.layout.n_members, shape, dtype)
             if impossible:
                 some = np.sort(np.concatenate(impossible))
-                out[some] = classify(Data.of(data.rows.copy(some)), lenient=True)
+                out[data.rows.indices(some)] = classify(Data.of(data.rows.copy(some)), lenient=True)
             return out
 
-        return self._for_each_row(x, classify, shape, dtype)
+        return self._for_each_row(x, classify, context, shape, dtype)
 
-    def scale_weights(self, x: object) -> Array:
+    def scale_weights(self, x: object, *, covariates: object = None) -> Array:
         """The `(n, K)` scale weights of t components. An outlier's are small under all of them."""
         if not all(isinstance(component, Elliptical) for component in self._children):
             raise TypeError("scale_weights needs every component to be a t or a normal")
 
+        if self._is_conditional:
+            return np.column_stack(
+                [c.scale_weights(x, covariates=covariates) for c in self.components]
+            )
+
         def each(data: Data) -> Array:
             return np.concatenate([c._scale_weights(data)[None] for c in self.components]).T
 
-        return self._for_each_row(x, each, (len(self._children),))
+        return self._for_each_row(x, each, NO_CONTEXT, (len(self._children),))
 
     # Moments, quantiles and draws
 
-    def sample_with_labels(self, n: int, rng: Seed = None) -> tuple[Array, Array]:
+    def sample_with_labels(
+        self,
+        n: int | None = None,
+        rng: Seed = None,
+        *,
+        covariates: object = None,
+        groups: object = None,
+    ) -> tuple[Array, Array]:
         """`n` rows, and the component that each was drawn from."""
-        rows, labels = self._in_batches(self._draw_with_labels, n, rng)
+        if self._is_conditional or groups is not None:
+            model, first = self._to_draw(n, covariates, groups)
+            rows, labels = model._labelled_by_row(first, np.random.default_rng(rng))
+        else:
+            rows, labels = self._in_batches(self._draw_with_labels, n, rng)
         return self._with_text(rows), labels
 
     def _draw_with_labels(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -199,9 +232,33 @@ class Mixture(Composite):
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return self._draw_with_labels(n, rng)[0]
 
+    def _labelled_by_row(self, first: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+        labels, rows = draw_labels(self.weights, len(first), rng)[first], np.arange(len(first))
+        draws = [component._draw_by_row(rows, rng) for component in self._children]
+        return np.array([d.ravel() for d in draws] if self._n_columns == 1 else draws)[
+            labels, rows
+        ], labels
+
+    def _draw_by_row(self, first: Array, rng: np.random.Generator) -> Array:
+        return self._labelled_by_row(first, rng)[0]
+
+    def _for_each_of(self, x: Array, rows: Array, context: Context) -> list[Self]:
+        """The weights of a row that is in a group take in what the group's other rows say."""
+        models = super()._for_each_of(x, rows, context)
+        if context.groups is None:
+            return models
+        given = self._classify(x, context, _probabilities, (len(self._children),), float)[rows]
+        alone = self._classify(
+            x, context._replace(groups=None), _probabilities, given.shape[1:], float
+        )
+        odds = np.nan_to_num(given / alone[rows]) * np.reshape(
+            [m.weights for m in models], given.shape
+        )
+        return [m._replace(weights=own / own.sum()) for m, own in zip(models, odds, strict=True)]
+
     @property
     def _present(self) -> list[tuple[float, Distribution]]:
-        return [(w, c) for w, c in zip(self.weights, self._children, strict=True) if w > 0]
+        return [(w, c) for w, c in zip(self.weights, self._children, strict=True) if np.any(w > 0)]
 
     def _moments(self) -> tuple[Numbers, Numbers]:
         moments = [(weight, *component._moments()) for weight, component in self._present]
@@ -244,7 +301,8 @@ class Mixture(Composite):
 
     @cached_property
     def _kind(self) -> object:
-        return Mixture, self.covariance, self.shared, *(c._kind for c in self._children)
+        gate = self.weights._kind if self._linears else None
+        return Mixture, gate, self.covariance, self.shared, *(c._kind for c in self._children)
 
     def _named(self, names: Names) -> Self:
         if names is None and self._names is None:
@@ -261,7 +319,7 @@ class Mixture(Composite):
             merged.append(joined if known else None)
         return merged
 
-    def _rebuilt(self, components: list[Distribution], weights: Array | None) -> Self:
+    def _rebuilt(self, components: list[Distribution], weights: Array | Linear | None) -> Self:
         return self._replace(_children=tuple(components), weights=weights)
 
     @cached_property
@@ -274,14 +332,22 @@ class Mixture(Composite):
         pairs = zip(self._children, fitted._children, strict=True)
         components = [component._ordered(its_fit) for component, its_fit in pairs]
         alike: defaultdict[object, list[int]] = defaultdict(list)
-        for k, specification in enumerate(zip(self._children, self.weights, strict=True)):
+        own = self.weights.coef if self._linears else self.weights
+        weights = [0] * len(components) if own is None else [each.tobytes() for each in own]
+        for k, specification in enumerate(zip(self._children, weights, strict=True)):
             alike[specification].append(k)
         order = np.arange(len(components))
         for positions in alike.values():
             order[positions] = np.take(positions, _ranking([components[k] for k in positions]))
-        return fitted._rebuilt(
-            [components[k] for k in order], Simplex().check(fitted.weights[order])
-        )
+        return fitted._replace(_children=tuple(components))._reordered(order)
+
+    def _reordered(self, order: Array) -> Self:
+        components, weights = [self._children[k] for k in order], self.weights
+        if self._linears:
+            return self._rebuilt(
+                components, weights._but(coef=weights.coef[order] - weights.coef[order[0]])
+            )
+        return self._rebuilt(components, Simplex().check(weights[order]))
 
     def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
         if self._complete:
@@ -303,6 +369,9 @@ class Mixture(Composite):
         # Weights that are left out are started from the data, unless nothing else is.
         own = [m._replace(weights=m.weights) if m._complete else m for m in members]
         return layout.mixture(own, place, children)
+
+    def _regression(self, binding: Binding, plain: AnyDriver | None) -> AnyDriver:
+        return LogitGate(binding, len(self._children))
 
     @property
     def _size(self) -> int:
@@ -326,6 +395,15 @@ class Mixture(Composite):
         for name in constraints.shared:
             if sum(any(name in f._parameters for f in group) for group in contents) > 1:
                 raise ValueError(f"only components of one family and shape can share {name!r}")
+        sharing = [
+            {t for f in group for own in f._linears.values() for t in own.shared}
+            for group in contents
+        ]
+        for term in sorted(set().union(*sharing)):
+            if sum(term in terms for terms in sharing) > 1:
+                raise ValueError(
+                    f"only components of one family and with the same terms can share {term!r}"
+                )
         elliptical = sum(any(isinstance(f, Elliptical) for f in group) for group in contents)
         if "E" in constraints.covariance and elliptical > 1:
             raise ValueError(
@@ -386,6 +464,7 @@ def as_mixture(model: Model) -> Mixture:
 
 def _ranking(components: list[Distribution]) -> Array:
     """By centre, column by column, and then by variance. Differences within rounding are ties."""
+    components = [constant(component) for component in components]
     centres = np.array([c._centre(c._n_columns or 1) for c in components])
     keys = [column for column in centres.T if np.ptp(column) > 1e-14 * np.abs(column).max()]
     with suppress(NotImplementedError, TypeError, ValueError):

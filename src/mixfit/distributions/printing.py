@@ -6,7 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from ..drivers.domains import Centre, Endpoint, Real
+from ..drivers.domains import Centre, Domain, Endpoint, Real
+from ..drivers.linear import Linear
 from ..drivers.scales import scale_of
 from ..kernels import Array
 from ..model.value import Value
@@ -27,6 +28,11 @@ def parameter_cells(value: Value, columns: Sequence[str], prefix: str) -> Cells:
     labels = [str(level) for level in getattr(value, "categories", None) or columns]
     for name, domain in value._parameters.items():
         own, mark = value._given(name), " (fixed)" if name in value.fixed else ""
+        if isinstance(own, Linear):
+            for index, element in np.ndenumerate(() if own.coef is None else own.coef):
+                places = [*(labels[i] for i in index[:-1]), own.names[index[-1]]]
+                yield f"{prefix}{_link_of(domain)}{name}[{', '.join(places)}]", show(element) + mark
+            continue
         spread = _spread_about(value, name)
         if own is None or not domain.ndim:
             yield prefix + name, "" if own is None else show(float(own), spread) + mark
@@ -37,6 +43,10 @@ def parameter_cells(value: Value, columns: Sequence[str], prefix: str) -> Cells:
             if index[0] <= index[-1]:
                 places = (labels[i] if len(labels) == len(own) else str(i) for i in index)
                 yield f"{prefix}{name}[{', '.join(places)}]", text
+
+
+def _link_of(domain: Domain) -> str:
+    return ("", "log ", "logit ")[math.isfinite(domain.low) + math.isfinite(domain.high)]
 
 
 def side_by_side(parts: Iterable[Cells]) -> list[list[str]]:
@@ -51,7 +61,10 @@ def _spread_about(value: Value, name: str) -> Array | float:
     """The spread that a location is printed against: 1 if unknown, infinite for no location."""
     domain, domains = value._attributes[name], value._parameters
     if isinstance(domain, Real):
-        if domain.scale not in domains or (scale := value._given(domain.scale)) is None:
+        if (
+            domain.scale not in domains.keys() - value._linears.keys()
+            or (scale := value._given(domain.scale or "")) is None
+        ):
             return 1.0
         return np.asarray(scale_of(scale[None]).spreads[0] if isinstance(domain, Centre) else scale)
     if not isinstance(domain, Endpoint):

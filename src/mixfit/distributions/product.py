@@ -15,6 +15,7 @@ from ..model.tree import Children, Node, ProductNode
 from .automatic import family_for
 from .base import Categories, Distribution, Model, Numbers
 from .composite import Composite
+from .conditional import constant
 from .family import Vector
 from .mixture import adopt
 from .printing import Cells
@@ -115,7 +116,8 @@ class Product(Composite):
         spans, children = self._spans(place.columns), Children()
         incomplete = layout.schema.gaps | layout.schema.censored
         for positions in self._groups:
-            columnwise = self._children[positions[0]]._columnwise
+            first = self._children[positions[0]]
+            columnwise = first._columnwise and not first._is_conditional
             if together := [i for i in positions if columnwise and spans[i][0] not in incomplete]:
                 joint = place._replace(columns=_compact([spans[i][0] for i in together]))
                 cells = [[member._children[i] for i in together] for member in members]
@@ -136,7 +138,7 @@ class Product(Composite):
 
     def _centre(self, n_columns: int) -> Array:
         pairs = zip(self._children, self._spans(range(n_columns)), strict=True)
-        return np.concatenate([factor._centre(len(span)) for factor, span in pairs])
+        return np.concatenate([constant(factor)._centre(len(span)) for factor, span in pairs])
 
     def _ordered(self, fitted: Self) -> Self:
         if self._extent[0] == 1:
@@ -173,7 +175,7 @@ class Product(Composite):
 
     def _moments(self) -> tuple[Numbers, Numbers]:
         means, variances = zip(*(factor._moments() for factor in self._children), strict=True)
-        return np.hstack(means), np.hstack(variances)
+        return _side_by_side(means), _side_by_side(variances)
 
     def _cdf(self, x: Array) -> Array:
         return self._children[0]._cdf(x)
@@ -183,6 +185,17 @@ class Product(Composite):
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return np.column_stack([factor._draw(n, rng) for factor in self._children])
+
+    def _draw_by_row(self, first: Array, rng: np.random.Generator) -> Array:
+        return np.column_stack([f._draw_by_row(np.arange(len(first)), rng) for f in self._children])
+
+
+def _side_by_side(moments: Sequence[Numbers]) -> Array:
+    """Of which some may have a row for each row of covariates."""
+    rows = max((np.shape(own)[:-1] for own in moments), key=len)
+    return np.hstack(
+        [np.broadcast_to(own, (*rows, *(np.shape(own)[-1:] or (1,)))) for own in moments]
+    )
 
 
 def _product_of(factors: list[Distribution]) -> Distribution:

@@ -18,12 +18,17 @@ def _ordinal(values: Array) -> Array:
 
 
 def invert_cdf(
-    cdf: Cdf, q: Array, low: Array | float, high: Array | float, whole: bool = False
+    cdf: Cdf,
+    q: Array,
+    low: Array | float,
+    high: Array | float,
+    whole: bool = False,
+    by_row: bool = False,
 ) -> Array:
     """The smallest x from `low` to `high` with `cdf(x) >= q`, by bisection.
 
     Halving the doubles between the ends, not the distance, finds atoms exactly in 64 steps.
-    With `whole`, only whole numbers are tried.
+    With `whole`, only whole numbers are tried. With `by_row`, the cdf must get all the points.
     """
 
     def to_double(values: Array) -> Array:
@@ -31,14 +36,14 @@ def invert_cdf(
 
     shape, q = q.shape, q.ravel()
     low, high = (np.broadcast_to(end, shape).astype(float).ravel() for end in (low, high))
-    if len(q) > _KNOTS and not whole:
+    if len(q) > _KNOTS and not (whole or by_row):
         low, high = _narrowed(cdf, q, low, high)
     below, above = (
         np.minimum(end, 2**62).astype(np.int64) if whole else _ordinal(end) for end in (low, high)
     )
     found, unsolved = above.copy(), np.arange(len(q))
     while count := np.count_nonzero(apart := below < above):
-        if count < len(q) / 2:
+        if count < len(q) / 2 and not by_row:
             found[unsolved] = above
             unsolved, q, below, above = (a[apart] for a in (unsolved, q, below, above))
         middle = (below >> 1) + (above >> 1) + (below & above & 1)

@@ -45,7 +45,11 @@ class Classic:
         """Values of shape `(..., 1)` broadcast against the rows."""
         method, kind = "logpmf" if self.discrete else "logpdf", type(self.generator)
         usual = self._is_stock and getattr(kind, method) is scipy_stats().rv_continuous.logpdf
-        if len(x) < _MANY_ROWS or not usual:
+        if (
+            len(x) < _MANY_ROWS
+            or not usual
+            or any(np.shape(v)[-1:] > (1,) for v in values.values())
+        ):
             return self.ask(method, values, x)
         arrays = dict(zip(values, np.broadcast_arrays(*values.values()), strict=True))
         table = np.empty((*arrays["loc"].shape[:-1], len(x)))

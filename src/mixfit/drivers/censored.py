@@ -102,8 +102,8 @@ class Censored(Wrapper[Ends[F], F, Sums]):
         own = Batch(features, weights if possible is None else weights * possible)
         return self.inner.start(p, own, step.on(own))
 
-    def centre_and_scale(self, p: Parameters) -> tuple[Array, Scale] | None:
-        return self.inner.centre_and_scale(p)
+    def centre_and_scale(self, p: Parameters, statistics: Sums) -> tuple[Array, Scale] | None:
+        return self.inner.centre_and_scale(p, statistics)
 
     def dimension(self, features: Ends[F]) -> int | Array:
         return self.binding.dimension and self.binding.dimension * features.exact
@@ -116,13 +116,10 @@ class Censored(Wrapper[Ends[F], F, Sums]):
         return table.reshape(-1, next(iter(trials.values())).shape[-2], table.shape[1])
 
     def _log_probabilities(self, p: Parameters, ends: Ends[F]) -> Array:
-        """Each interval's, as a difference of the tails on the side where they are small."""
         lower, upper = self._log_tails(p, ends.edges)
-        on_left = lower[:, ends.highs] < upper[:, ends.lows]
-        outer = np.where(on_left, lower[:, ends.highs], upper[:, ends.lows])
-        inner = np.where(on_left, lower[:, ends.lows], upper[:, ends.highs])
-        share = -np.expm1(inner - outer)
-        values = np.where(share > 0, outer + np.log(share), -np.inf)
+        values, share = _between(
+            lower[:, ends.lows], upper[:, ends.lows], lower[:, ends.highs], upper[:, ends.highs]
+        )
         widths = ends.edges[ends.highs] - ends.edges[ends.lows]
         if self._continuous and (narrow := (share < _NARROW) & (widths < np.inf)).any():
             densities = self._log_densities(p, ends.edges[ends.lows] + widths / 2)
@@ -160,3 +157,29 @@ class Censored(Wrapper[Ends[F], F, Sums]):
         out = kernels.empty(p.n_copies, block.length)
         self.inner.log_density(p, self.inner.features(block.columns((0,)), block), out)
         return out[:, : len(x)]
+
+
+def log_probabilities(log_tails: LogTails, p: Parameters, low: Array, high: Array) -> Array:
+    """Of intervals that each have parameters of their own."""
+
+    def tails(ends: Array, infinite: float, beyond: tuple[float, float]) -> list[Array]:
+        if (open_ended := ends == infinite).all():
+            return [np.array(tail) for tail in beyond]
+        own = log_tails(p, np.where(open_ended, 1.0, ends))
+        return [np.where(open_ended, far, tail) for far, tail in zip(beyond, own, strict=True)]
+
+    below_low, above_low = tails(low, -np.inf, (-np.inf, 0.0))
+    return _between(below_low, above_low, *tails(high, np.inf, (0.0, -np.inf)))[0]
+
+
+def _between(
+    below_low: Array, above_low: Array, below_high: Array, above_high: Array
+) -> tuple[Array, Array]:
+    """A difference of log tails, on the side where they are small; and its share of the larger."""
+    on_left = below_high < above_low
+    outer, inner = (
+        np.where(on_left, below_high, above_low),
+        np.where(on_left, below_low, above_high),
+    )
+    share = -np.expm1(inner - outer)
+    return np.where(share > 0, outer + np.log(share), -np.inf), share

@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit, softmax
 
 from ..data import as_numbers
 from ..kernels import Array, whiten
@@ -115,6 +115,21 @@ class Domain(Attribute):
     def decode(self, coordinates: Array) -> Array:
         return coordinates
 
+    def link(self, value: Array) -> Array:
+        """The scale on which it is linear in covariates."""
+        return self.encode(value)
+
+    def unlink(self, predictor: Array) -> Array:
+        return self.decode(predictor)
+
+    def sharers(self, constraints: Constraints) -> Array:
+        """How many copies have one value, for all its elements or for each."""
+        return np.array(constraints.shared.get(self.name, 1))
+
+    def free(self, values: Array) -> Array:
+        """The elements that standard errors move."""
+        return np.isfinite(values)
+
     def natural_step(self, p: Parameters) -> Array | float:
         """A change in the coordinates that alters the distribution noticeably."""
         return 1.0
@@ -149,9 +164,9 @@ class Endpoint(Domain):
 
 
 class Atom(Endpoint):
-    """Where a single mass lies. No criterion counts it."""
+    """Where a single mass lies: at infinity, if it never comes. No criterion counts it."""
 
-    bounds_support = False
+    bounds_support, closed = False, (False, True)
 
     def count(self, values: Array, constraints: Constraints) -> float:
         return 0
@@ -223,6 +238,12 @@ class NonNegative(Domain):
     def decode(self, coordinates: Array) -> Array:
         return np.square(coordinates)
 
+    def link(self, value: Array) -> Array:
+        return np.log(np.maximum(value, 1e-300))
+
+    def unlink(self, predictor: Array) -> Array:
+        return np.exp(predictor)
+
     def natural_step(self, p: Parameters) -> float:
         return 0.5
 
@@ -238,6 +259,12 @@ class Probability(NonNegative):
 
     def decode(self, coordinates: Array) -> Array:
         return np.square(np.sin(coordinates))
+
+    def link(self, value: Array) -> Array:
+        return logit(np.clip(value, 1e-300, 1 - 1e-16))
+
+    def unlink(self, predictor: Array) -> Array:
+        return expit(predictor)
 
 
 class Simplex(Vectors, NonNegative):
@@ -264,6 +291,9 @@ class Simplex(Vectors, NonNegative):
         squares = np.square(coordinates)
         return np.asarray(squares / squares.sum(axis=-1, keepdims=True))
 
+    def unlink(self, predictor: Array) -> Array:
+        return np.asarray(softmax(predictor, axis=-1))
+
 
 class DegreesOfFreedom(Domain):
     """Above 0, with infinity for the normal limit."""
@@ -275,6 +305,12 @@ class DegreesOfFreedom(Domain):
 
     def decode(self, coordinates: Array) -> Array:
         return 1 / np.where(coordinates > 0, coordinates, 0.0)
+
+    def link(self, value: Array) -> Array:
+        return np.log(np.minimum(value, 1e7))  # from where it is a normal, to rounding
+
+    def unlink(self, predictor: Array) -> Array:
+        return np.exp(predictor)
 
 
 class Centre(Vectors, Real):

@@ -25,6 +25,7 @@ class Traits(NamedTuple):
     takes_gaps: bool = False  # whether it takes rows with some cells missing
     accelerates: bool = False  # whether it heeds `Rules.accelerated`
     heavy_tailed: bool = False  # whether it takes gross outliers in its stride
+    n_slopes: int = 0  # each copy's own coefficients, beyond its intercepts
     foreign: bool = False  # whether a user's code does its M-step, out of our sight
     needs_rows: bool = False  # whether that takes all the rows at once
 
@@ -74,11 +75,15 @@ class Driver(Generic[F, S]):
         """`(M, columns)` terms that the objective adds to the likelihood, such as a log prior."""
         return None
 
-    def centre_and_scale(self, p: Parameters) -> tuple[Array, Scale] | None:
+    def centre_and_scale(self, p: Parameters, statistics: S) -> tuple[Array, Scale] | None:
         """For judging a maximum. If they are not among its parameters, the rows tell them."""
         return None
 
-    # And these two serve rows that are incomplete or impossible.
+    # And these serve rows that have covariates, or are incomplete or impossible.
+
+    def residuals(self, p: Parameters, batch: Batch[F]) -> tuple[Array, Array] | None:
+        """What a start compares rows by, if not by their values; and the terms behind that."""
+        return None
 
     def dimension(self, features: F) -> int | Array:
         """By row, where missing cells or intervals make it vary."""

@@ -44,7 +44,7 @@ class EllipticalDriver(Driver[Cells, S]):
         moments = self._moments(p, batch, p.mu, batch.weights)
         return self._moved(p, moments, moments.totals, step)
 
-    def centre_and_scale(self, p: Parameters) -> tuple[Array, Scale]:
+    def centre_and_scale(self, p: Parameters, statistics: S) -> tuple[Array, Scale]:
         return p.mu, self.scale(p)
 
     def dimension(self, features: Cells) -> int | Array:

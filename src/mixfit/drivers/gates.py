@@ -20,6 +20,12 @@ class Gate(Driver[None, Sums]):
         """`(M, K)` factors on the components' densities."""
         return p.weights
 
+    def without(self, p: Parameters, gone: Array) -> Parameters:
+        """As if the components in an `(M, K)` mask were not there."""
+        return p.but(
+            weights=np.where(gone, 0.0, p.weights + 1e-100)
+        )  # so that any other can have rows
+
     def statistics(self, p: Parameters, batch: Batch[None]) -> Sums:
         counts = cast(Array, batch.memo)
         return Sums(np.add.reduce(counts, axis=1, keepdims=True), counts)

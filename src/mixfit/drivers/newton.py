@@ -29,12 +29,17 @@ class Outlook(NamedTuple):
     short: Array  # whether the move is small enough to take on trust
 
 
-def ascend(point: Array, look: Callable[[Array], Outlook]) -> Array:
+def ascend(
+    point: Array,
+    look: Callable[[Array], Outlook],
+    here: Outlook | None = None,
+    enough: float = 1e-10,
+) -> Array:
     """Newton's moves, shortened until they gain, until they promise next to nothing."""
-    here = look(point)
+    here = here or look(point)
     length = np.ones(here.value.shape)
     for _ in range(_MAX_STEPS):
-        if not (live := length * here.promise > 1e-10).any():
+        if not (live := length * here.promise > enough).any():
             break
         trial = point + where(live, (length.T * here.move.T).T, np.zeros(()))
         there = look(trial)
@@ -91,6 +96,7 @@ class _Problem:
             np.broadcast_to(False if h is None else h, self.shape) for h in map(step.held, names)
         ]
         self.free, self.group = ~np.stack(self.held, axis=-1), max(self.counts)
+        self.ties = Ties(self.counts)
         self.pooled = np.maximum(pool(totals, self.group), 1e-300)
 
     def start(self) -> Array:
@@ -111,7 +117,7 @@ class _Problem:
         gradient = np.where(free & np.isfinite(gradient), gradient * factor[..., None], 0.0)
         both = free[..., None] & free[..., None, :] & np.isfinite(hessian)
         hessian = np.where(both, hessian * factor[..., None, None], 0.0)
-        move = np.where(free, _newton_move(gradient, hessian, self.counts), 0.0)
+        move = np.where(free, self.ties.move(gradient, hessian, LONGEST_MOVE), 0.0)
         return Outlook(
             pool(np.where(self.totals > 0, value * factor, 0.0), self.group),
             move * spacing,
@@ -216,19 +222,49 @@ def _differences(
     return centre[..., 0], gradient, hessian
 
 
-def _newton_move(gradient: Array, hessian: Array, counts: list[int]) -> Array:
-    """An uphill move that is the same for the copies that share a parameter."""
-    group, n = max(counts), len(counts)
-    # Which unknown each parameter of each copy in a group of tied copies is.
-    labels = [
-        p * group + k % (group // count) for k in range(group) for p, count in enumerate(counts)
-    ]
-    spread = (np.array(labels)[:, None] == sorted(set(labels))).reshape(group, n, -1) * 1.0
-    slope = np.einsum("kcp,kpu->cu", gradient.reshape(group, -1, n), spread)
-    bend = np.einsum("kcpq,kqv->ckpv", hessian.reshape(group, -1, n, n), spread)
-    bend = spread.reshape(group * n, -1).T @ bend.reshape(len(bend), group * n, -1)
-    curvatures, directions = np.linalg.eigh(bend)
-    along = np.einsum("cuv,cu->cv", directions, slope)
-    along /= np.maximum(np.abs(curvatures), np.abs(along) / LONGEST_MOVE + 1e-12)
-    move: Array = np.einsum("cu,kpu->kcp", np.einsum("cuv,cv->cu", directions, along), spread)
-    return move.reshape(gradient.shape)
+class Ties:
+    """Coordinates of which each has one value in so many copies."""
+
+    def __init__(self, counts: list[int]) -> None:
+        self.counts, self.group = counts, max(counts)
+        group = self.group
+        # Which unknown each coordinate of each copy in a group of tied copies is.
+        labels = [
+            j * group + k % (group // count) for k in range(group) for j, count in enumerate(counts)
+        ]
+        self._unknowns = (np.array(labels)[:, None] == sorted(set(labels))).reshape(
+            group, len(counts), -1
+        ) * 1.0
+
+    def averaged(self, point: Array) -> Array:
+        for count in set(self.counts) - {1}:
+            point = np.where(np.equal(self.counts, count), pool(point, count) / count, point)
+        return point
+
+    def move(self, gradient: Array, hessian: Array, longest: float) -> Array:
+        """An uphill move that is the same for the copies that share a coordinate."""
+        slope = np.einsum(
+            "kcp,kpu->cu", gradient.reshape(self.group, -1, len(self.counts)), self._unknowns
+        )
+        curvatures, directions = np.linalg.eigh(self._of_unknowns(hessian))
+        along = np.einsum("cuv,cu->cv", directions, slope)
+        along /= np.maximum(np.abs(curvatures), np.abs(along) / longest + 1e-12)
+        return self._by_copy(np.einsum("cuv,cv->cu", directions, along)).reshape(gradient.shape)
+
+    def flattest(self, hessian: Array) -> Array:
+        """For each copy, its part in the direction along which its group curves the least."""
+        return self._by_copy(np.linalg.eigh(-self._of_unknowns(hessian))[1][:, :, 0]).reshape(
+            hessian.shape[:-1]
+        )
+
+    def _of_unknowns(self, hessian: Array) -> Array:
+        (group, n, _), unknowns = self._unknowns.shape, self._unknowns
+        if group == 1:
+            return hessian.reshape(-1, n, n)
+        bend = (hessian.reshape(group, -1, n, n) @ unknowns[:, None]).swapaxes(0, 1)
+        return np.asarray(
+            unknowns.reshape(group * n, -1).T @ bend.reshape(len(bend), group * n, -1)
+        )
+
+    def _by_copy(self, values: Array) -> Array:
+        return np.asarray(np.einsum("cu,kpu->kcp", values, self._unknowns))

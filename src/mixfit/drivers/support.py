@@ -21,6 +21,7 @@ class Support(NamedTuple):
 def counts(largest: float = math.inf) -> Support:
     return Support(
         lambda x: (x >= 0) & (x <= largest) & (x == np.floor(x)),
+        inside=0.0,
         n_values=largest + 1,
         description="whole numbers from 0",
     )

@@ -73,8 +73,12 @@ class Masked(Wrapper[Seen[F], F, S]):
         inner = self.inner.possible(p, features.inner)
         return features.seen if inner is None else features.seen * inner
 
-    def centre_and_scale(self, p: Parameters) -> tuple[Array, Scale] | None:
-        return self.inner.centre_and_scale(p)
+    def centre_and_scale(self, p: Parameters, statistics: S) -> tuple[Array, Scale] | None:
+        return self.inner.centre_and_scale(p, statistics)
+
+    def residuals(self, p: Parameters, batch: Batch[Seen[F]]) -> tuple[Array, Array] | None:
+        own = self.inner.residuals(p, self.unwrap(batch))
+        return own and (np.where(batch.features.seen[0], own[0], np.nan), own[1])
 
     def dimension(self, features: Seen[F]) -> int | Array:
         return self.binding.dimension and self.binding.dimension * features.seen

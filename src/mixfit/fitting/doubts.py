@@ -8,17 +8,19 @@ from dataclasses import replace
 import numpy as np
 
 from ..data import Block, Blocks, Data, Rows
+from ..data.groups import GROUP
 from ..data.intervals import count_bins
 from ..em.engine import Pass
 from ..kernels import Array, to_host
 from ..model.slot import Slot
+from .separation import separations
 
 _REAL_SHARE = 0.1  # of some rows; with less, it matters little where they went
 
 
 def doubts(at: Pass) -> list[str]:
     """Each names its cause and the way out."""
-    found = [*_too_many_parameters(at)]
+    found = [*_too_many_parameters(at), *separations(at)]
     if len(at.stack.layout.components) > 1:  # the others need unlike components
         found += [*_densities_without_rows(at), *_rows_on_edges(at)]
     return found
@@ -26,7 +28,10 @@ def doubts(at: Pass) -> list[str]:
 
 def _too_many_parameters(at: Pass) -> Iterator[str]:
     layout, data = at.stack.layout, at.engine.data
-    if not layout.components or layout.foreign or layout.complexity < 2:
+    varied = (
+        layout.schema.terms or GROUP in layout.schema.extras
+    )  # so that a row is no cell of a table
+    if not layout.components or layout.foreign or varied or layout.complexity < 2:
         return
     outcomes: defaultdict[int, float] = defaultdict(float)
     for slot in layout.slots:

@@ -19,7 +19,7 @@ from ..errors import FitError
 from ..numerics import numerics
 from ..search.evidence import merits, verdict_on
 from .doubts import doubts
-from .preparation import prepare, require_room
+from .preparation import in_context_of_a_fit, prepare, require_room
 from .progress import BARS, Progress, check_display
 from .result import FitResult, report, warn_about
 from .solver import Settings, Solution, solve
@@ -44,6 +44,8 @@ def fit(
     threads: int | None = None,
     labels: ArrayLike | None = None,
     truncation: tuple[float, float] | None = None,
+    covariates: object = None,
+    groups: object = None,
 ) -> FitResult:
     """Fit a distribution to data by maximum likelihood. Neither is changed.
 
@@ -82,6 +84,10 @@ def fit(
         Shape `(n,)`: the component that each row is known to come from, or -1.
     truncation
         `(low, high)`, outside which no row was recorded. The fit describes the whole population.
+    covariates
+        A data frame, a dict of columns or an `(n, p)` array, for each `Linear` in the model.
+    groups
+        Shape `(n,)`, of numbers or text. Rows with the same value share a component.
     """
     deadline = as_deadline(max_time)
     models = [adopt(m) for m in model] if isinstance(model, list | tuple) else [adopt(model)]
@@ -89,9 +95,9 @@ def fit(
     _check_options(models, method, display, callback)
     if len(names := {each.columns for each in models} - {None}) > 1:
         raise ValueError("the starts must name the same columns, in the same order")
-    data = prepare(
-        data_to_fit(x, sample_weight, labels, truncation, next(iter(names), None)), models, method
-    )
+    models, context = in_context_of_a_fit(models, covariates, groups)
+    data = data_to_fit(x, sample_weight, labels, truncation, next(iter(names), None), True, context)
+    data = prepare(data, models, method)
     if not method._rules.ridge:  # under which components can share a row
         for each in models:
             require_room(data, len(each._children) if isinstance(each, Mixture) else 1)

@@ -1,12 +1,24 @@
 """Whether some data suit some models, before any is fitted."""
 
 from ..data import Data
+from ..data.covariates import Context
 from ..data.intervals import require_a_bound
 from ..data.labels import require_components
 from ..distributions.base import Distribution
+from ..distributions.conditional import in_context
 from ..distributions.foreign import Foreign
 from ..em.methods import Method
 from ..errors import FitError
+
+
+def in_context_of_a_fit(
+    models: list[Distribution], covariates: object, groups: object
+) -> tuple[list[Distribution], Context]:
+    if covariates is not None and not any(model._is_conditional for model in models):
+        raise ValueError(
+            "covariates were given, but no parameter depends on them; make one an mf.Linear"
+        )
+    return in_context(models, covariates, groups)
 
 
 def prepare(data: Data, models: list[Distribution], method: Method) -> Data:

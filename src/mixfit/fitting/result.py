@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data import Data, SampleWeight
+from ..data.groups import GROUP
 from ..data.labels import LABEL
 from ..distributions.base import Model
 from ..distributions.mixture import Mixture, adopt
@@ -57,8 +58,8 @@ class FitResult:
     optima
         The distinct maxima that were found, the chosen one first.
     n_obs
-        The number of observations: the sum of frequencies, or the effective number of rows
-        under sampling weights.
+        The number of observations, or of groups: the sum of frequencies, or the effective
+        number under sampling weights.
     """
 
     model: Model
@@ -79,6 +80,7 @@ class FitResult:
     _effective: bool = False  # whether `n_obs` comes from sampling weights
     _design_effect: float = 1.0  # how many times criteria count each parameter
     _weights: str = ""  # how they were read
+    _grouped: bool = False  # whether `n_obs` counts groups
     _searched: bool = False  # whether it had several maxima to choose from
 
     @property
@@ -127,14 +129,15 @@ class FitResult:
 
     def _headline(self) -> str:
         count = f"{self.n_obs:,.1f} effective" if self._effective else f"{self.n_obs:,.10g}"
-        text = f"{count} observations; {self.outcome}\nlog-likelihood {self.loglik:.4f}"
+        subjects = "groups" if self._grouped else "observations"
+        text = f"{count} {subjects}; {self.outcome}\nlog-likelihood {self.loglik:.4f}"
         with suppress(TypeError):  # a user's component may not count its parameters
             criteria = f"AIC {self.aic:.2f}   BIC {self.bic:.2f}   ICL {self.icl:.2f}"
             text += f"   parameters {self.n_parameters}   {criteria}"
         if isinstance(self.model, Mixture):
             shared = f"; shared {', '.join(self.model.shared)}" * bool(self.model.shared)
             covariance = f"; covariance {self.model.covariance}" * bool(self.model.covariance)
-            text = f"Mixture of {len(self.model.weights)}{covariance}{shared}\n{text}"
+            text = f"Mixture of {len(self.model.components)}{covariance}{shared}\n{text}"
         effect = f"; design effect {self._design_effect:.2f}" if self._design_effect > 1 else ""
         return "\n".join(filter(None, [text, self._weights + effect, *self._search_notes()]))
 
@@ -157,11 +160,19 @@ class FitResult:
         return as_html(self._headline(), adopt(self.model)._table())
 
     def plot(
-        self, x: object, sample_weight: SampleWeight = None, ax: "Axes | None" = None
+        self,
+        x: object,
+        sample_weight: SampleWeight = None,
+        ax: "Axes | None" = None,
+        *,
+        covariates: object = None,
+        groups: object = None,
     ) -> "Axes | Array":
         """Draw the fit over the data, in the figure that suits it; see `mixfit.plot`."""
         plot = importlib.import_module("mixfit.plot")
-        return cast("Axes", plot.fit(self, x, sample_weight, ax=ax))
+        return cast(
+            "Axes", plot.fit(self, x, sample_weight, ax, covariates=covariates, groups=groups)
+        )
 
 
 def report(solution: Solution) -> tuple[FitResult, list[str]]:
@@ -188,6 +199,7 @@ def report(solution: Solution) -> tuple[FitResult, list[str]]:
         _effective=not data.schema.weighing.even,
         _design_effect=design_effect(run.best),
         _weights=weights_as_read(data),
+        _grouped=GROUP in data.schema.extras,
         _searched=searched,
     )
     return result, causes

@@ -28,6 +28,7 @@ def score_variances(engine: Engine, tangent: Tangent, steps: Array) -> Variances
         ahead, behind = np.split(stack.evaluate(block)[0] + recorded[:, None], 2)
         scores = (ahead - behind) / 2
         weighted = scores * block.weights
+        scores = block.groups.sums(scores) if block.groups else scores
         if design:
             np.add.at(totals, design.draws[block.index], weighted[:, : block.n].T)
         return np.asarray(weighted * data.schema.weighing.units(block.weights) @ scores.T)

@@ -69,12 +69,12 @@ class Tangent:
         return stack
 
 
-def _numbering(slot: Slot, name: str, count: int, free: Array) -> Array:
+def _numbering(slot: Slot, name: str, count: int | Array, free: Array) -> Array:
     """Which coordinate each free element is, tied ones alike; -1 for the others."""
     if name in slot.constraints.fixed:
         free = where(slot.constraints.fixed[name], np.zeros_like(free), free)
     numbers = np.full(free.shape, -1)
-    labels = np.arange(free.size).reshape(free.shape) % max(free.size // count, 1)
+    labels = np.arange(free.size).reshape(free.shape) % np.maximum(free.size // count, 1)
     numbers[free] = np.unique(labels[free], return_inverse=True)[1]
     return numbers
 
@@ -84,9 +84,9 @@ def _spread_out(offsets: Array, numbers: Array) -> Array:
 
 
 def _elementwise(slot: Slot, name: str, domain: Domain, p: Parameters, rows: Array) -> Piece:
-    value, count = p[name], slot.constraints.shared.get(name, 1)
+    value, count = p[name], domain.sharers(slot.constraints)
     origin, limit = domain.encode(value), np.broadcast_to(domain.natural_step(p), value.shape) / 2
-    free = np.isfinite(value)
+    free = domain.free(value).copy()
     if domain.closed[0]:
         free &= (np.minimum(value, domain.high - value).T * rows[:, 0] * count).T > _EMPTY
     if isinstance(domain, Simplex):  # the largest follows from the others

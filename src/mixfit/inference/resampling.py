@@ -64,4 +64,4 @@ def _matched(engine: Engine, stack: Stack, fit: Stack) -> Iterator[Distribution]
     for start, overlaps in enumerate(engine.map(overlap, stack)):
         model = cast(Mixture, stack.model(start))
         order = linear_sum_assignment(np.where(unlike, np.inf, -overlaps))[1]
-        yield model._rebuilt([model._children[k] for k in order], model.weights[order])
+        yield model._reordered(order)

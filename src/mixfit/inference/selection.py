@@ -14,12 +14,13 @@ from ..arguments import Seed, as_count, as_deadline, as_names
 from ..data import SampleWeight, as_threads, data_to_fit
 from ..distributions.base import Distribution, Model
 from ..distributions.families.elliptical import Elliptical, Multivariate
-from ..distributions.mixture import Mixture, adopt
+from ..distributions.mixture import Mixture, adopt, as_mixture
 from ..drivers.covariance import CODES, covariance_code
+from ..drivers.linear import Linear
 from ..em.methods import AcceleratedEM
 from ..errors import ConvergenceWarning, FitError
 from ..fitting.optima import objection
-from ..fitting.preparation import prepare
+from ..fitting.preparation import in_context_of_a_fit, prepare
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, warn_about
 from ..fitting.solver import Settings
@@ -74,7 +75,7 @@ class Selection:
         """How weights were read, and why the models larger than the best could not win."""
         if self.best._weights:
             yield f"{self.best._weights}."
-        larger = [record for record in self.table if record["k"] > len(self.best.model.weights)]
+        larger = [record for record in self.table if record["k"] > len(self.best.model.components)]
         for status in ("spurious", "degenerate", "failed"):
             if records := [record for record in larger if record["status"] == status]:
                 cells = [str(Cell(record["k"], record["covariance"])) for record in records]
@@ -97,6 +98,9 @@ def select(
     threads: int | None = None,
     labels: ArrayLike | None = None,
     truncation: tuple[float, float] | None = None,
+    covariates: object = None,
+    groups: object = None,
+    weights: Linear | None = None,
 ) -> Selection:
     """Fit mixtures of `k` copies of a component, and choose among them.
 
@@ -116,6 +120,10 @@ def select(
         Seconds after which the best model so far is returned.
     display
         "auto" for a progress bar once it runs long, or "none".
+    labels, truncation, covariates, groups
+        As in `fit`.
+    weights
+        A `Linear`, for mixing weights that depend on covariates.
     """
     if criterion not in _CRITERIA:
         raise ValueError(f"criterion must be one of {', '.join(_CRITERIA)}, not {criterion!r}")
@@ -126,10 +134,15 @@ def select(
     cells = [Cell(size, name) for size in sizes for name in _covariances(covariance, component)]
     if not cells:
         raise ValueError("there is no model to choose from: k or covariance is empty")
-    models = {c: Mixture([component] * c.k, covariance=c.covariance, shared=shared) for c in cells}
-    data = prepare(
-        data_to_fit(x, sample_weight, labels, truncation, component.columns), [component], method
-    )
+    if not (weights is None or isinstance(weights, Linear)):
+        raise TypeError("weights must be an mf.Linear; for the rows' weights, pass sample_weight")
+    mixtures = [
+        Mixture([component] * c.k, weights, covariance=c.covariance, shared=shared) for c in cells
+    ]
+    resolved, context = in_context_of_a_fit([*mixtures], covariates, groups)
+    models = dict(zip(cells, map(as_mixture, resolved), strict=True))
+    data = data_to_fit(x, sample_weight, labels, truncation, component.columns, True, context)
+    data = prepare(data, [component], method)
     settings = Settings(np.random.default_rng(rng), as_threads(threads), deadline=deadline)
     grid = Grid(models, data, settings, criterion)
     with Progress(display == "auto", "mixfit.select", "model", len(cells)) as progress, numerics():

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy.special import stdtrit
 
 from ..arguments import Seed, as_count
 from ..data import Data, SampleWeight, all_threads, data_to_fit
+from ..data.covariates import Context
 from ..distributions.base import Distribution, model_of
 from ..distributions.mixture import Mixture, adopt
 from ..drivers.domains import Between, Domain, Real
+from ..drivers.linear import Linear
 from ..em.engine import Engine, Pass
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, weights_as_read
@@ -41,6 +43,13 @@ def _numbers(model: Distribution, prefix: str = "") -> Iterator[Number]:
     for name, parameter in model._parameters.items():
         value = model.weights if isinstance(model, Mixture) else model._given(name)
         fixed = name in model.fixed or not model._movable
+        if isinstance(value, Linear):
+            for index, element in np.ndenumerate(cast(Array, value.coef)):
+                label = ", ".join([*map(str, index[:-1]), value.names[index[-1]]])
+                yield Number(
+                    f"{prefix}{name}[{label}]", element, Real(), fixed or index[:-1] == (0,), False
+                )
+            continue
         if np.ndim(value) == 0:
             yield Number(prefix + name, value, parameter, fixed, False)
             continue
@@ -59,7 +68,7 @@ def _values(model: Distribution) -> Array:
 
 
 class StandardErrors(Mapping[str, float]):
-    """Standard errors by name, such as `"weights[0]"` or `"components[1].cov[0, 1]"`.
+    """Standard errors by name, such as `"weights[0]"` or `"components[1].mu[age]"`.
 
     `estimates` and `intervals` have the same keys. A fixed parameter's error is 0. One that has no
     standard error is NaN. For both, `notes` says why.
@@ -116,12 +125,14 @@ def standard_errors(
     n_boot: int = 999,
     rng: Seed = 0,
     display: str = "auto",
+    covariates: object = None,
+    groups: object = None,
 ) -> StandardErrors:
     """The standard errors and confidence intervals of a fit's parameters.
 
     Parameters
     ----------
-    result, x, sample_weight
+    result, x, sample_weight, covariates, groups
         A fit and the data that it was fitted to. It remembers its labels and truncation.
     method
         "information" inverts the observed information. "sandwich" still holds if the model is
@@ -131,7 +142,7 @@ def standard_errors(
         The intervals' coverage.
     """
     check_display(display)
-    engine, fit = _checked(result, x, sample_weight, method, level)
+    engine, fit = _checked(result, x, sample_weight, method, level, Context(covariates, groups))
     numbers, by_design = list(_numbers(model_of(fit.stack))), not engine.data.schema.weighing.even
     if method == "bootstrap":
         count, draws = as_count(n_boot, "n_boot", 2), []
@@ -171,7 +182,12 @@ def standard_errors(
 
 
 def _checked(
-    result: FitResult, x: object, sample_weight: SampleWeight, method: str, level: float
+    result: FitResult,
+    x: object,
+    sample_weight: SampleWeight,
+    method: str,
+    level: float,
+    given: Context,
 ) -> tuple[Engine, Pass]:
     if not isinstance(result, FitResult):
         raise TypeError(f"expected the FitResult that fit returns, not {type(result).__name__}")
@@ -181,10 +197,12 @@ def _checked(
         raise ValueError(f"level must lie between 0 and 1, not {level}")
     if result.degenerate:
         raise ValueError("a degenerate fit has no standard errors; mend what its warning names")
-    model = adopt(result.model)
+    if result._grouped != (given.groups is not None):
+        raise ValueError("pass groups to standard_errors if and only if you did to fit")
+    model, context = adopt(result.model)._in_context(given.covariates, given.groups)
     labels = None if result._labels is None else np.asarray(result._labels)
     data = data_to_fit(
-        x, sample_weight, labels, result._truncation, model.columns, stay=False
+        x, sample_weight, labels, result._truncation, model.columns, False, context
     ).merged()
     if (stack := model._stack_for(data)).layout.foreign:
         raise TypeError(
@@ -206,7 +224,7 @@ def _degrees_of_freedom(data: Data) -> float:
     if data.schema.weighing.even:
         return math.inf
     draws = math.inf if data.schema.design is None else data.schema.design.degrees_of_freedom
-    return min(draws, max(data.total / data.unit - 1, 1.0))
+    return min(draws, max(data.n_obs - 1, 1.0))
 
 
 def _by_information(engine: Engine, fit: Pass, sandwich: bool) -> tuple[Array, Array]:

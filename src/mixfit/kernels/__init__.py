@@ -22,7 +22,7 @@ from .lanes import LANES
 from .linear import LOG_ZERO
 from .memory import empty, empty_like
 from .mixing import deal
-from .moments import recentre
+from .moments import products, recentre
 from .order import absolute_deviations, absolute_distances, histogram, rows_between
 from .repeats import merge_repeats
 from .rotations import turn_common_axes

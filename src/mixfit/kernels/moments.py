@@ -126,6 +126,12 @@ def full_moments(x: Array, centres: Array, weights: Array) -> Moments:
     return _wide_moments(x, centres, weights)
 
 
+def products(x: Array, weights: Array) -> Moments:
+    """`full_moments` about 0, for weights of either sign."""
+    kernel = _narrow_moments if len(x) % 3 and len(x) <= _NARROW else _wide_moments
+    return kernel(x, np.zeros((len(weights), len(x))), weights)
+
+
 @kernel
 def _sparse_moments(
     x: Array, centres: Array, weights: Array, counted: Array, lows: Array, highs: Array

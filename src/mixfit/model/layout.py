@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from ..data import Data, Schema
+from ..data.groups import GROUP
 from ..drivers.parameters import Constraints
 from ..numerics import cached
 from .slot import Place, Slot
@@ -19,6 +20,10 @@ class Layout:
         self.slots: list[Slot] = []
         self.mixtures: list[MixtureNode] = []  # innermost first
         self.root = build(Place(range(schema.d), Constraints(), [()]), self)
+        if GROUP in schema.extras and self.mixtures and self.root is not self.mixtures[-1]:
+            raise TypeError(
+                "groups share a component of the outermost model, so that must be a Mixture"
+            )
         self.n_members = sum(len(slot.members) for slot in self.slots)
         self.foreign = any(slot.traits.foreign for slot in self.slots)
         self.revisits = any(slot.traits.revisits for slot in self.slots)
@@ -29,7 +34,10 @@ class Layout:
         return Leaf(self.slots[-1])
 
     def mixture(self, members: Sequence[Value], place: Place, children: Children) -> MixtureNode:
-        gate = self.leaf([[member] for member in members], Place((), Constraints(), place.paths))
+        gate = self.leaf(
+            [[member] for member in members],
+            Place((), Constraints(mixed=place.constraints.mixed), place.paths),
+        )
         self.mixtures.append(MixtureNode(gate.slot, place.columns, children))
         return self.mixtures[-1]
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..data import Block, Columns, Data, Schema
 from ..drivers import AnyDriver, AnyStep, Batch, Binding, Parameters, Step
 from ..drivers.censored import Censored
+from ..drivers.coefficients import Coefficients
 from ..drivers.parameters import Constraints
 from ..drivers.step import Revisit, Rules
 from ..drivers.wrappers import Masked
@@ -38,13 +39,19 @@ class Slot:
         cells = [cell for row in members for cell in row]
         fixed = self._masks(lambda cell, n: n in cell.fixed) if any(c.fixed for c in cells) else {}
         self.driver = _driver(
-            family, place.columns, place.constraints._replace(fixed=fixed), schema
+            members, place._replace(constraints=place.constraints._replace(fixed=fixed)), schema
         )
         self.name, self.domains, self.support, _, self.dimension, self.constraints, _ = (
             self.driver.binding
         )
         self.traits, self.rows_needed = self.driver.traits, self.driver.rows_needed
-        self._key = type(self.driver), family._kind, place.columns
+        self.is_conditional = bool(family._linears or family._settings)
+        self._key = (
+            type(self.driver),
+            family._kind,
+            place.columns,
+            *(np.all(fixed.get(n)) for n in family._linears),
+        )
         self.given = Parameters({name: self._stacked(name, cells) for name in self.domains})
         """The members' own values, with NaN where they have none."""
         for name in fixed.keys() & self.constraints.shared.keys():
@@ -53,7 +60,9 @@ class Slot:
     def _stacked(self, name: str, cells: list[Value]) -> Array:
         domain = self.domains[name]
         values = domain.stack([c._given(name) for c in cells], self.family._size, self.constraints)
-        by_column = not (self.family._multivariate and domain.ndim)
+        by_column = not (
+            isinstance(domain, Coefficients) or (self.family._multivariate and domain.ndim)
+        )
         return values.reshape(len(self.members), -1, *values.shape[1:]) if by_column else values
 
     def _masks(self, test: Callable[[Value, str], bool]) -> dict[str, Array]:
@@ -80,10 +89,14 @@ class Slot:
     # Passes
 
     def features(self, block: Block) -> object:
-        return block.kept(self._key, self._features) if self.columns else None
+        return (
+            block.kept(self._key, self._features) if self.columns or self.is_conditional else None
+        )
 
     def _features(self, block: Block) -> object:
-        return self.driver.features(block.columns(self.columns), block)
+        return self.driver.features(
+            block.columns(self.columns) if self.columns else block.ones, block
+        )
 
     def possible(self, p: Parameters, batch: Batch[object]) -> Batch[object]:
         """Weights that did not come from its own density, less the rows that it cannot have."""
@@ -103,9 +116,15 @@ class Slot:
 
     def unstack(self, p: Parameters, member: int, copy: int) -> list[Value]:
         """The distributions of one copy, a column each."""
-        columns = []
+        columns: list[Sequence[object]] = []
         for name, domain in self.domains.items():
-            if domain.ndim:
+            if isinstance(domain, Coefficients):
+                (cell,) = self.members[member]
+                given = cell._linears[name]
+                columns.append(
+                    [given if name in cell.fixed else domain.unstack(p[name][copy], given)]
+                )
+            elif domain.ndim:
                 (values := p[name][copy].copy()).setflags(write=False)
                 columns.append([values] if self.family._multivariate else list(values))
             else:
@@ -167,18 +186,28 @@ class Slot:
     @cached
     def given_masks(self) -> dict[str, Array]:
         """Like `constraints.fixed`, for all the values that the user gave."""
-        return self._masks(lambda cell, name: cell._given(name) is not None)
+        return self._masks(lambda cell, name: cell._has_value(name))
 
 
-def _driver(family: Value, columns: Columns, constraints: Constraints, schema: Schema) -> AnyDriver:
-    """The family's own, inside any that its columns call for."""
-    support = family._support
+def _driver(members: Sequence[Sequence[Value]], place: Place, schema: Schema) -> AnyDriver:
+    """The family's own, or its regression, inside any that its columns call for."""
+    family, (columns, constraints, _) = members[0][0], place
+    support, censored = family._support, not schema.censored.isdisjoint(columns)
     dimension = 0 if not columns or family.discrete else len(columns) - support.n_equations
     binding = Binding(
         family._name, family._parameters, support, columns, dimension, constraints, schema
     )
     driver = family._driver(binding)
-    if schema.censored and not schema.censored.isdisjoint(columns):
+    if censored:
         family._require_intervals()
-        return Censored(driver, family._log_tails)
-    return Masked(driver) if binding.has_gaps and not driver.traits.takes_gaps else driver
+        driver = Censored(driver, family._log_tails)
+    if (linears := family._linears) or family._settings:
+        fixed = {name: bool(np.all(constraints.fixed.get(name, False))) for name in linears}
+        own = {n: Coefficients(linears[n], schema, len(members), fixed[n]) for n in linears}
+        binding = driver.binding._replace(domains={**binding.domains, **own})
+        driver = family._regression(binding, None if family._settings else driver)
+    return (
+        Masked(driver)
+        if binding.has_gaps and not (censored or driver.traits.takes_gaps)
+        else driver
+    )

@@ -10,6 +10,7 @@ from ..data import Block, Columns
 from ..data.labels import ruled_out
 from ..drivers import Batch, Parameters
 from ..drivers.gates import Gate
+from ..drivers.logits import LogitGate
 from ..kernels import Array
 from .slot import Slot
 from .value import Value
@@ -66,12 +67,17 @@ class Visit:
             out += term
         return total
 
+    def log_chances(self, gate: Slot) -> Array:
+        """`(K, M, rows)`, of a gate that depends on covariates."""
+        self._evaluated[gate.index] = (design := cast(Array, gate.features(self.block))), None
+        return cast(LogitGate, gate.driver).log_chances(self.parameters[gate.index], design)
+
     def share(self, gate: Slot, shares: Shares) -> None:
         self.shares[gate.index] = shares
 
     def give(self, slot: Slot, weights: Array, memo: Array | None = None) -> None:
-        features, memo = self._evaluated.get(slot.index, (None, memo))
-        self.batches[slot.index] = Batch(features, weights, memo)
+        features, own = self._evaluated.get(slot.index, (None, None))
+        self.batches[slot.index] = Batch(features, weights, own if memo is None else memo)
 
 
 class Node(Protocol):
@@ -147,7 +153,12 @@ class MixtureNode:
     ) -> tuple[Dimension, Array, Array]:
         """`evaluate`, if its own weights are known: also the log-likelihood and log-certainty."""
         densities, mixing, dimension = self._contenders(visit)
+        # Each row of a group holds the group's density, and so takes its part of the weight.
+        groups = visit.block.groups if visit.root is self else None
+        weights = weights / groups.sizes if groups else weights
         totals, loglik, certainty = kernels.normalize(densities, mixing, weights, out)
+        if groups and len(out):
+            out /= groups.sizes
         visit.share(self.slot, Shares(densities, weights, totals))
         return dimension, loglik, certainty
 
@@ -166,6 +177,13 @@ class MixtureNode:
             each.append(child.evaluate(visit, densities[first * n_copies : last * n_copies]))
         if visit.root is self and (barred := ruled_out(visit.block, self.order)) is not None:
             np.copyto(self._by_component(densities), -np.inf, where=barred)
+        if visit.root is self and (groups := visit.block.groups):
+            densities = groups.sums(densities)
+            each = [
+                own * groups.sizes if isinstance(own, int) else groups.sums(own) for own in each
+            ]
+        if self.slot.is_conditional:
+            densities += visit.log_chances(self.slot)[self._inward].reshape(densities.shape)
         if len(each) == 1 and (isinstance(each[0], int) or len(each[0]) == 1):
             return densities, mixing, each[0]
         return densities, mixing, self._keep_lowest(self._by_component(densities), mixing, each)
@@ -193,6 +211,7 @@ class MixtureNode:
         return tau if weights is visit.block.ones else tau / np.where(weights > 0, weights, 1.0)
 
     def distribute(self, visit: Visit, weights: Array, split: Split | None) -> None:
+        groups = visit.block.groups if visit.root is self else None
         if split is None:
             shares, _, totals = visit.shares[self.index]
             if visit.root is not self:  # which knew its weights from the first
@@ -200,8 +219,15 @@ class MixtureNode:
         else:
             chosen = np.ascontiguousarray(split(self, visit, weights)[self._inward], like=weights)
             shares = chosen.reshape(-1, weights.shape[1])
+            if groups:  # which go where their first row does
+                shares = shares.take(groups.first, axis=1) * (visit.block.ones / groups.sizes)
             totals = kernels.row_sums(shares).reshape(self.n_components, -1).T.copy()
-        visit.give(self.slot, weights, totals if self._in_order else totals[:, self._outward])
+        if self.slot.is_conditional:
+            memo = self._by_component(shares)[self._outward].reshape(shares.shape)
+        else:
+            memo = totals if self._in_order else totals[:, self._outward]
+        visit.give(self.slot, weights / groups.sizes if groups else weights, memo)
+        shares = shares * groups.sizes if groups else shares
         n_copies = len(weights)
         for first, last, child in self._spans:
             child.distribute(visit, shares[first * n_copies : last * n_copies], split)

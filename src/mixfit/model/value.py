@@ -7,6 +7,7 @@ import numpy as np
 
 from ..drivers import AnyDriver, Binding, Parameters
 from ..drivers.domains import Attribute, Domain
+from ..drivers.linear import Linear
 from ..drivers.support import Support
 from ..kernels import Array
 
@@ -90,9 +91,30 @@ class Value:
     @property
     def _kind(self) -> object:
         """Equal for distributions that can be stacked."""
-        if len(self._attributes) == len(self._parameters):
+        if not (linears := self._linears) and len(self._attributes) == len(self._parameters):
             return type(self)
-        return type(self), *(self._given(n) for n in self._attributes if n not in self._parameters)
+        settings = (self._given(n) for n in self._attributes if n not in self._parameters)
+        return type(self), *settings, *((name, own._kind) for name, own in linears.items())
+
+    @property
+    def _linears(self) -> dict[str, Linear]:
+        """Its own parameters that depend on covariates."""
+        if Linear not in map(type, self.__dict__.values()):
+            return {}
+        return {n: own for n in self._parameters if isinstance(own := self._given(n), Linear)}
+
+    @property
+    def _settings(self) -> dict[str, str]:
+        """Its own attributes that are read from a covariate, and from which."""
+        return {}
+
+    @property
+    def _is_conditional(self) -> bool:
+        return bool(self._linears or self._settings)
+
+    def _has_value(self, name: str) -> bool:
+        own = self._given(name)
+        return (own.coef if isinstance(own, Linear) else own) is not None
 
     @property
     def _size(self) -> int:
@@ -114,6 +136,10 @@ class Value:
 
     def _centre(self, n_columns: int) -> Array:
         """Where it lies in each column, as far as its values say; NaN where they do not."""
+        raise NotImplementedError
+
+    def _regression(self, binding: Binding, plain: AnyDriver | None) -> AnyDriver:
+        """Its driver if it is conditional. `plain` is the one that it would have otherwise."""
         raise NotImplementedError
 
     def _require_intervals(self) -> None:

@@ -35,24 +35,21 @@ class Scene:
     _views: dict[int, tuple[float, float]] = field(default_factory=dict)  # by column, once known
 
     @classmethod
-    def of(cls, fitted: Fitted, x: object, sample_weight: SampleWeight) -> Self:
+    def of(
+        cls, fitted: Fitted, x: object, sample_weight: SampleWeight, groups: object = None
+    ) -> Self:
         model = fitted.model if isinstance(fitted, FitResult) else fitted
+        if (mixture := as_mixture(model))._is_conditional:
+            raise TypeError("this model depends on covariates: draw it with plot.regressions")
         values, names = observations(model, x)
-        n = len(values)
+        n, labels = len(values), mixture.predict(values, groups=groups)
         weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
         if not weights.all():
-            values, weights = values[weights > 0], weights[weights > 0]
-        mixture = as_mixture(model)
-        return cls(mixture, values, weights, mixture.predict(values), list(names))
+            values, labels, weights = (own[weights > 0] for own in (values, labels, weights))
+        return cls(mixture, values, weights, labels, list(names))
 
     def position(self, column: Column) -> int:
-        if isinstance(column, str):
-            if column not in self.names:
-                raise ValueError(f"there is no column {column!r} among {self.names}")
-            return self.names.index(column)
-        if as_count(column, "a column", 0) >= len(self.names):
-            raise ValueError(f"there is no column {column}: x has {len(self.names)}")
-        return column
+        return position(self.names, column)
 
     def is_text(self, column: int) -> bool:
         return any(isinstance(level, str) for level in self._levels[column] or ())
@@ -107,6 +104,16 @@ class Scene:
         inside = cells[(cells >= low) & (cells <= high)]
         quantiles = np.quantile(inside, np.linspace(0, 1, size))
         return np.union1d(np.linspace(low, high, size), quantiles)
+
+
+def position(names: list[str], column: Column) -> int:
+    if isinstance(column, str):
+        if column not in names:
+            raise ValueError(f"there is no column {column!r} among {names}")
+        return names.index(column)
+    if as_count(column, "a column", 0) >= len(names):
+        raise ValueError(f"there is no column {column}: x has {len(names)}")
+    return column
 
 
 def _bulk(cells: Array, weights: Array) -> tuple[float, float]:

@@ -88,7 +88,9 @@ def judge(at: Pass, update: Update) -> Verdict:
         rows, own = at.rows(slot), slot.estimates_spread
         fewest = rows[slot.movable].min(axis=0, initial=np.inf)
         least_rows = np.minimum(least_rows, fewest)
-        trust = np.minimum(trust, fewest / policy.plenty(slot.n_spread_parameters))
+        trust = np.minimum(
+            trust, fewest / policy.plenty(slot.n_spread_parameters + slot.traits.n_slopes)
+        )
         if slot.dimension and own.any():
             found = spreads(at, slot, update.narrow[slot.index])
             credit -= found.excess[own].sum(axis=0)
@@ -145,7 +147,8 @@ class _Members(NamedTuple):
 def _occam_of_spreads(group: list[_Members], data: Data) -> Array:
     """The `(members, starts)` log Occam factors of components over the same columns.
 
-    A centre may lie anywhere in the data, and the covariances have a common prior.
+    A centre, or each coefficient of one, may lie anywhere in the data. The covariances have a
+    common prior.
     """
     slot = group[0].slot
     matrices = np.concatenate([members.matrices for members in group])
@@ -153,7 +156,10 @@ def _occam_of_spreads(group: list[_Members], data: Data) -> Array:
     units = np.concatenate([members.units for members in group])
     d, n = len(slot.columns), np.maximum(rows, 1.0)
     ratios, log_pooled = _against_pooled(matrices, n)
-    scatter, free_rows = ratios * n[..., None], n - 1
+    n_centres = 1 + np.concatenate(
+        [np.full((len(own.rows), 1), own.slot.traits.n_slopes) for own in group]
+    )
+    scatter, free_rows = ratios * n[..., None], np.maximum(n - n_centres, 0.0)
     shape, orientation = slot.constraints.covariance[1], slot.constraints.covariance[2]
     if shape != "V" and slot.family._multivariate:  # only its volume can shrink, in all columns
         volumes = np.exp(np.log(scatter).mean(axis=2, keepdims=True))
@@ -162,7 +168,7 @@ def _occam_of_spreads(group: list[_Members], data: Data) -> Array:
     averaged = _averaged(scatter, free_rows, side)
     resolution = data.resolution(slot.columns)
     log_extent = 2 * np.log(np.maximum(resolution.spread, resolution.usual_step)).sum()
-    centre = (log_pooled - log_extent - d * (LOG_NORMAL + np.log(n))) / 2
+    centre = n_centres * (log_pooled - log_extent - d * (LOG_NORMAL + np.log(n))) / 2
     highest = -n * (np.log(ratios).sum(axis=2) + d * LOG_NORMAL) / 2
     return np.asarray(units * np.minimum(rows, 1.0) * (averaged + centre - highest))
 

@@ -11,6 +11,7 @@ from ..kernels import Array
 from ..model.stack import Stack
 from . import policy
 
+_ROWS_A_GROUP = 10  # a sample has at least as many groups as if they were of this size
 _TAIL, _MOST_OUTLIERS = 150, 3000  # rows
 
 
@@ -29,6 +30,7 @@ def sample(data: Data, size: int, seed: int, certain: Array) -> Data:
 
     With one seed, a larger sample holds every row of a smaller one.
     """
+    size = max(size, round(size * data.total / data.source.observed / _ROWS_A_GROUP))
     if data.n <= policy.WORTH_SAMPLING * size and data.in_memory:
         return data
     if data.n <= policy.WORTH_SAMPLING * size:
@@ -39,10 +41,19 @@ def sample(data: Data, size: int, seed: int, certain: Array) -> Data:
         # A row's luck follows from its position, however the rows are split into blocks.
         luck = np.random.Generator(np.random.PCG64(seed).advance(block.start)).random(block.n)
         weights = 1.0 if block.sample_weights is None else block.sample_weights
-        return np.union1d(np.flatnonzero(luck < weights / stands_for), block.places(certain))
+        chosen = luck < weights / stands_for
+        if block.groups:  # whose first row's luck, and any certain row, stands for them whole
+            chosen = chosen * (block.groups.first[: block.n] == np.arange(block.n))
+        chosen[block.places(certain)] = True
+        return np.flatnonzero(
+            block.groups.sums(1.0 * chosen)[: block.n] if block.groups else chosen
+        )
 
     rows, positions = data.pick(drawn)
     own, (least, most) = rows.row_weights(), data.schema.weighing
-    weights = np.where(np.isin(positions, certain), own, np.maximum(own, stands_for))
+    is_certain = np.isin(positions, certain)
+    if rows.firsts is not None:
+        is_certain = rows.by_row(np.logical_or.reduceat(is_certain, rows.firsts))
+    weights = np.where(is_certain, own, np.maximum(own, stands_for))
     weighing = Weighing(least if len(certain) else max(least, stands_for), max(most, stands_for))
     return Data.of(replace(rows, schema=rows.schema._replace(weighing=weighing), weights=weights))

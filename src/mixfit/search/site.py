@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Sequence
 from functools import cache, cached_property
+from typing import cast
 
 import numpy as np
 
 from .. import kernels
+from ..drivers.gates import Gate
 from ..kernels import Array
 from ..model.stack import Stack
 from ..model.tree import MixtureNode, Visit
@@ -93,11 +95,12 @@ class Site:
     def _without(self, gone: frozenset[int]) -> Array:
         """The responsibilities if some components were not there."""
         gate, block = self._node.slot, rows_in(self._arena)
-        mixing = (
-            self._fit.parameters[gate.index].weights + 1e-100
-        )  # so that a lost one can have rows
-        mixing[self._member, sorted(gone)] = 0.0
-        rest = self._fit.but(gate, weights=mixing)
+        p, mask = (
+            self._fit.parameters[gate.index],
+            np.zeros((len(gate.members), len(self.tau)), bool),
+        )
+        mask[self._member, sorted(gone)] = True
+        rest = self._fit.but(gate, **cast(Gate, gate.driver).without(p, mask))
         log_density, visit = rest.evaluate(block)
         if not np.isfinite(log_density).all():  # rows that only those components could hold
             visit = rest.evaluate(block, lenient=True)[1]

@@ -1,7 +1,7 @@
 """Distances between rows, for starts. None of them depends on a column's units or origin."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -71,7 +71,8 @@ class Cuts(NamedTuple):
 class Space:
     """`(d, rows)` data, in several views that each bring out another kind of group."""
 
-    def __init__(self, x: Array, weights: Array) -> None:
+    def __init__(self, x: Array, weights: Array, subsets: Sequence[slice] = (slice(None),)) -> None:
+        self._subsets = subsets  # of its columns, which take turns as the views do
         self._share = share = weights / weights.sum()
         if (missing := np.isnan(x)).any():
             means = np.nansum(x * share, axis=1) / (~missing @ share + 1e-300)
@@ -81,14 +82,14 @@ class Space:
         spread = np.sqrt(kernels.weighted_sums(np.square(centred), share[None]))
         self._spread = np.where(spread > 0, spread, np.inf)
         self._standard: Array = centred / self._spread
-        self._views: dict[View, Array] = {}
+        self._views: dict[tuple[View, int], Array] = {}
 
     def view(self, number: int) -> Array:
         """The views take turns."""
-        make = VIEWS[number % len(VIEWS)]
-        if make not in self._views:
-            self._views[make] = make(self._standard, self._share)
-        return self._views[make]
+        key = make, subset = VIEWS[number % len(VIEWS)], number % len(self._subsets)
+        if key not in self._views:
+            self._views[key] = make(self._standard[self._subsets[subset]], self._share)
+        return self._views[key]
 
     # Rows
 
@@ -96,6 +97,7 @@ class Space:
         """The row closest to a point, in the columns that are not NaN; -1 if all are."""
         if np.isnan(point).all():
             return -1
+        point = np.r_[np.full(len(self._standard) - len(point), np.nan), point]  # its last columns
         offsets = self._standard - (point[:, None] - self._mean) / self._spread
         return int(np.nansum(offsets**2, axis=0).argmin())
 

@@ -99,8 +99,9 @@ def _widened(moments: _Extent, steps: Array) -> tuple[Array, Array]:
 
 def _moments(at: Pass, slot: Slot) -> _Extent:
     """From the parameters if they include a scale, and otherwise from the rows."""
-    p, totals = at.stack.parameters[slot.index], at.statistics[slot.index].totals[:, 0]
-    if own := slot.driver.centre_and_scale(p):
+    p, statistics = at.stack.parameters[slot.index], at.statistics[slot.index]
+    totals = statistics.totals[:, 0]
+    if own := slot.driver.centre_and_scale(p, statistics):
         return _Extent(totals, *own)
 
     def sums(block: Block) -> tuple[Array, Moments]:

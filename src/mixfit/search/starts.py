@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from .. import kernels
-from ..data import Block
+from ..data import Block, Columns
 from ..data.labels import ruled_out
 from ..data.threads import map_and_add
 from ..drivers import Batch, Parameters
@@ -32,10 +32,37 @@ def rows_in(arena: Arena) -> Block:
 
 
 def space_of(arena: Arena, node: MixtureNode) -> Space:
+    slots = [s for s in arena.layout.slots if s.is_conditional and {*s.columns} & {*node.columns}]
+    key = "space", node.columns, *(slot.family._kind for slot in slots)
+    return arena.data.derived(key, lambda: _space(arena, node.columns, slots))
+
+
+def _space(arena: Arena, columns: Columns, regressions: list[Slot]) -> Space:
+    """A regression's rows are compared by their residuals from one fit to them all.
+
+    Lines that cross differ in the residuals times the terms, and lines that each cover a stretch
+    in the terms and the values themselves. A group's rows all lie at its mean.
+    """
     block = rows_in(arena)
-    return arena.data.derived(
-        ("space", node.columns), lambda: Space(block.columns(node.columns), block.weights[0])
-    )
+    x = block.columns(columns)
+    residuals, products, terms = x.copy(), [], []
+    for slot in {slot.columns[0]: slot for slot in reversed(regressions)}.values():
+        batch = Batch(slot.features(block), block.weights.repeat(len(slot.members), axis=0))
+        if found := slot.driver.residuals(_estimate(arena, slot, slot.given, batch), batch):
+            residuals[columns.index(slot.columns[0])] = found[0]
+            products += [found[0] * term for term in found[1]]
+            terms += list(found[1])
+    subsets = [slice(None)]
+    if regressions:
+        x, start, end = (
+            np.array([*products, *residuals, *terms, *x]),
+            len(products),
+            len(products) + len(x),
+        )
+        subsets = [slice(start, end), slice(end), slice(end, None)]
+    if block.groups:
+        x = block.groups.sums(np.nan_to_num(x)) / block.groups.sums(1.0 * ~np.isnan(x))
+    return Space(x, block.weights[0], subsets)
 
 
 def fresh(arena: Arena, count: int) -> Stack:
@@ -55,7 +82,12 @@ def clustered(arena: Arena, node: MixtureNode, _: Visit, weights: Array) -> Arra
         for i, rows in enumerate(labelled[seeded, 0]):
             known[i] = space.central_row(rows) if rows.any() else known[i]
     labels = _groups(arena, space, weights, known.T.repeat(n_starts, axis=0))
-    if node.slot.constraints.fixed and len(node.members) == 1 and known.max() < 0:
+    if (
+        node.slot.constraints.fixed
+        and len(node.members) == 1
+        and known.max() < 0
+        and not node.slot.is_conditional
+    ):
         labels = _matched_in_size(labels, weights, node.slot.given.weights[0, seeded])
     shares = np.empty((node.n_components, *weights.shape))
     for k in range(node.n_components):

@@ -6,5 +6,6 @@ require("sklearn", "sklearn")
 
 from .base import MixtureEstimator  # noqa: E402
 from .elliptical import GaussianMixture, StudentMixture  # noqa: E402
+from .regressor import MixtureRegressor  # noqa: E402
 
-__all__ = ["GaussianMixture", "MixtureEstimator", "StudentMixture"]
+__all__ = ["GaussianMixture", "MixtureEstimator", "MixtureRegressor", "StudentMixture"]

@@ -11,7 +11,7 @@ import numpy as np
 from narwhals.dependencies import is_into_dataframe
 from sklearn.base import BaseEstimator, DensityMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 import mixfit as mf
@@ -29,7 +29,7 @@ from ..kernels import Array
 from ..numerics import numerics
 from .attributes import Attributes, Reading, Snapshot, checked_weights
 from .runs import Checked, Fit, Problem
-from .starts import RandomState
+from .starts import RandomState, seed_of
 
 
 class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -43,7 +43,9 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Fit the rows of `X`, where NaN is a missing cell. Weights are as in `mixfit.fit`."""
         same_columns = self._resumes and hasattr(self, "n_features_in_")
         x = self._checked(X, reset=not same_columns, ensure_min_samples=2)
-        problem = Problem(x, _checked_sample_weight(sample_weight, x), self._seed(default=0))
+        problem = Problem(
+            x, _checked_sample_weight(sample_weight, x), seed_of(self.random_state, default=0)
+        )
         # Users filter scikit-learn's warning, and only the best run deserves one.
         with warnings.catch_warnings(action="ignore", category=mf.ConvergenceWarning):
             run = self._solve(problem)
@@ -95,7 +97,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         model = self._reading(self._drawn_from).model
         if check_scalar(n_samples, "n_samples", Integral) < 1:
             raise ValueError(f"Invalid value for 'n_samples': {n_samples}; it must be at least 1")
-        x, labels = model.sample_with_labels(n_samples, self._seed(default=None))
+        x, labels = model.sample_with_labels(n_samples, seed_of(self.random_state, default=None))
         order = np.argsort(labels, kind="stable")
         return x[order].reshape(n_samples, -1), labels[order]
 
@@ -181,13 +183,6 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         if model.columns is None and hasattr(self, "feature_names_in_"):
             model = with_names(model, self.feature_names_in_)
         return model
-
-    def _seed(self, default: int | None) -> int | None:
-        if self.random_state is None:
-            return default
-        if isinstance(self.random_state, Integral):
-            return int(self.random_state)
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _weighted_scores(
         self, X: object, sample_weight: SampleWeight
@@ -279,9 +274,9 @@ class MixtureEstimator(Estimator):
 
     def _read_attributes(self, names: Attributes, weights: Array) -> mf.Mixture:
         model = self._as_fitted.model if self._as_fitted else as_mixture(self.model)
-        if len(weights) != len(model.weights):
+        if len(weights) != len(model.components):
             raise ValueError(
-                f"weights_ has {len(weights)} values for {len(model.weights)} components; "
+                f"weights_ has {len(weights)} values for {len(model.components)} components; "
                 "to change the components, assign a Mixture to model_"
             )
         constraints = {name: getattr(model, name) for name in ("covariance", "shared", "fixed")}

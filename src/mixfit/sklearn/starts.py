@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from numbers import Integral
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -72,3 +73,11 @@ def _complete_rows(problem: Problem) -> Array:
     for column in np.flatnonzero(missing.all(axis=0)):
         raise ValueError(f"column {column} has no observed value; drop it")
     return np.where(missing, np.nanmean(x, axis=0), x) if missing.any() else x
+
+
+def seed_of(random_state: RandomState, default: int | None) -> int | None:
+    if random_state is None:
+        return default
+    if isinstance(random_state, Integral):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31 - 1))

@@ -47,12 +47,7 @@ class VonMises(ExponentialFamily):
         return scipy_stats().vonmises_line(self.kappa, self.mu)
 
     def _moments(self) -> tuple[Numbers, Numbers]:
-        # The Fourier series of (x - mu)**2, whose terms die out after some sqrt(kappa).
-        if self.kappa > 1e5:
-            return self.mu, (1 + 0.5 / self.kappa) / self.kappa
-        j = np.arange(1, 30 + 10 * math.sqrt(self.kappa))
-        terms = (-1) ** j * ive(j, self.kappa) / i0e(self.kappa) / j**2
-        return self.mu, math.pi**2 / 3 + 4 * terms.sum()
+        return self.mu, np.vectorize(_variance)(self.kappa)
 
     def _cdf(self, x: Array) -> Array:
         return np.asarray(self._one_turn.cdf(x))
@@ -97,6 +92,14 @@ class VonMises(ExponentialFamily):
         deficit = 1 - step.mean("kappa", (resultant * np.exp(-1j * mu)).real, totals)
         deficit = step.floored("kappa", deficit, np.clip(step.floor**2 / 2, 1e-13, 1e-2))
         return p.but(mu=mu, kappa=step.settle("kappa", _concentration(deficit)))
+
+
+def _variance(kappa: float) -> float:
+    """By the Fourier series of (x - mu)**2, whose terms die out after some sqrt(kappa)."""
+    if kappa > 1e5:
+        return (1 + 0.5 / kappa) / kappa
+    j = np.arange(1, 30 + 10 * math.sqrt(kappa))
+    return float(math.pi**2 / 3 + 4 * ((-1) ** j * ive(j, kappa) / i0e(kappa) / j**2).sum())
 
 
 def _concentration(deficit: Array) -> Array:

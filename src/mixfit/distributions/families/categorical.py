@@ -11,10 +11,12 @@ from ...data import Block, Columns, Data, as_numbers
 from ...data.tables import Level, code_of, decoded, in_order
 from ...drivers import AnyDriver, Batch, Binding, Driver, Parameters, Step, Traits
 from ...drivers.domains import Attribute, Simplex
+from ...drivers.logits import LogitResponse
 from ...drivers.statistics import Sums
 from ...drivers.support import Support
 from ...kernels import Array
 from ..base import Categories, Model, Numbers
+from ..conditional import draw_labels
 from ..family import Family, scipy_stats
 
 EXACT_INTEGERS = 2**53  # from here on, whole numbers share their doubles
@@ -45,11 +47,12 @@ class Categorical(Family):
     discrete = True
 
     def _validate(self) -> None:
-        if self.p is not None and self.categories is None:
-            self._set(categories=tuple(range(len(self.p))))
-        if self.p is not None and len(self.p) != len(self.categories):
+        given = self._linears["p"].coef if self._linears else self._given("p")
+        if given is not None and self.categories is None:
+            self._set(categories=tuple(range(len(given))))
+        if given is not None and len(given) != len(self.categories):
             raise ValueError(
-                f"{len(self.categories)} categories cannot have {len(self.p)} probabilities"
+                f"{len(self.categories)} categories cannot have {len(given)} probabilities"
             )
 
     def to_scipy(self) -> Model:
@@ -58,8 +61,9 @@ class Categorical(Family):
     def _moments(self) -> tuple[Numbers, Numbers]:
         if self._is_text:
             return np.nan, np.nan
-        mean = self.p @ self.categories
-        return mean, self.p @ (np.array(self.categories) - mean) ** 2
+        pairs = list(zip(self.p, self.categories, strict=True))
+        mean = sum(chance * level for chance, level in pairs)
+        return mean, sum(chance * (level - mean) ** 2 for chance, level in pairs)
 
     @property
     def _is_text(self) -> bool:
@@ -70,7 +74,7 @@ class Categorical(Family):
         return np.array([*map(code_of, self.categories)] if self._is_text else self.categories)
 
     def _centre(self, n_columns: int) -> Array:
-        if self._complete and self._is_text:
+        if self._complete and self._is_text and not self._linears:
             return np.array([self.p @ np.arange(len(self.p))])
         return super()._centre(n_columns)
 
@@ -88,6 +92,8 @@ class Categorical(Family):
 
     def _cdf(self, x: Array) -> Array:
         levels, cumulative = self._ladder
+        if self.p.ndim > 1:  # a column for each row of covariates
+            return np.asarray((self.p * (np.c_[list(self.categories)] <= x)).sum(axis=0))
         return np.asarray(np.r_[0.0, cumulative][levels.searchsorted(x, side="right")])
 
     def _icdf(self, q: Array) -> Array:
@@ -96,6 +102,9 @@ class Categorical(Family):
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.choice(self._codes, n, p=self.p)
+
+    def _draw_by_row(self, first: Array, rng: np.random.Generator) -> Array:
+        return self._codes[draw_labels(self.p, len(first), rng)]
 
     @property
     def _size(self) -> int:
@@ -123,6 +132,9 @@ class Categorical(Family):
 
     def _driver(self, binding: Binding) -> AnyDriver:
         return _ByLevel(binding, self._codes.astype(float))
+
+    def _regression(self, binding: Binding, plain: AnyDriver | None) -> AnyDriver:
+        return LogitResponse(binding, self._size, self._driver(binding))
 
     def _require_intervals(self) -> None:
         raise TypeError(

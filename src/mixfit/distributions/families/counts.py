@@ -10,6 +10,8 @@ from ...data import Block
 from ...drivers import AnyDriver, AnyStep, Binding, Parameters
 from ...drivers.domains import NonNegative, Probability, Simplex, Whole
 from ...drivers.exponential import ExponentialDriver, Sufficient
+from ...drivers.pointwise import Canonical, Pointwise
+from ...drivers.regression import Regression
 from ...drivers.support import Support, counts
 from ...kernels import Array
 from ..base import Model, Numbers
@@ -73,7 +75,22 @@ class CountVector(Vector):
         )
 
 
-class Poisson(Count, ExponentialFamily):
+class CanonicalCount(Count, ExponentialFamily):
+    """Its one parameter's link is its natural parameter, which makes its regression quick."""
+
+    def _regression(self, binding: Binding, plain: AnyDriver | None) -> AnyDriver:
+        return Regression(binding, self._pointwise, plain, Canonical.cost)
+
+    def _pointwise(self, x: Array, bounds: tuple[Array, Array] | None, block: Block) -> Pointwise:
+        if bounds is not None:
+            return super()._pointwise(x, bounds, block)
+        own = self._with_settings(block)
+        base = 0.0 if (log_base := own._log_base(x)) is None else log_base
+        trials = own._largest if np.isfinite(own._largest).all() else None
+        return Canonical(x, trials, np.where(own._support.contains(x), base, -np.inf))
+
+
+class Poisson(CanonicalCount):
     """P(x) = rate**x exp(-rate) / x!"""
 
     rate = NonNegative()
@@ -130,6 +147,13 @@ class Geometric(Count, ExponentialFamily):
         return p.but(p=step.ratio("p", totals, totals + sums[0]))
 
 
+class NumberOfTrials(Whole):
+    """Or the name of a covariate that has it for each row."""
+
+    def check(self, value: object) -> int | str:  # type: ignore[override]
+        return value if isinstance(value, str) else super().check(value)
+
+
 class Trials(Count):
     """The successes among `n` trials. `n` is never estimated."""
 
@@ -143,16 +167,20 @@ class Trials(Count):
 
     @property
     def _largest(self) -> float:
-        return float(self.n)
+        return np.inf if self._settings else self.n * 1.0
+
+    @property
+    def _settings(self) -> dict[str, str]:
+        return {"n": n} if isinstance(n := self._given("n"), str) else {}
 
     def _log_base(self, x: Array) -> Array:
         return cast(Array, gammaln(self.n + 1) - gammaln(x + 1) - gammaln(self.n - x + 1))
 
 
-class Binomial(Trials, ExponentialFamily):
+class Binomial(Trials, CanonicalCount):
     """P(x) = choose(n, x) p**x (1 - p)**(n - x)"""
 
-    n = Whole()
+    n = NumberOfTrials()
     p = Probability()
 
     def to_scipy(self) -> Model:
@@ -180,7 +208,7 @@ class Binomial(Trials, ExponentialFamily):
         return p.but(p=step.ratio("p", sums[0], sums[0] + sums[1]))
 
 
-class Bernoulli(Count, ExponentialFamily):
+class Bernoulli(CanonicalCount):
     """P(1) = p and P(0) = 1 - p"""
 
     p = Probability()

@@ -14,11 +14,11 @@ from ...drivers.statistics import Tally, levels_and_codes
 from ...kernels import Array
 from ..base import Model, Numbers
 from ..family import scipy_stats
-from .counts import Count, CountVector, Trials
+from .counts import Count, CountVector, NumberOfTrials, Trials
 from .proportions import concentrate, trigamma
 
 
-def _log_rising(a: Array, count: Array) -> Array:
+def log_rising(a: Array, count: Array) -> Array:
     """log(a (a + 1) ... (a + count - 1) / a**count), which stays accurate as a grows."""
     a, count = np.broadcast_arrays(a, count)
     return kernels.log_risings(a.flatten(), count.flatten()).reshape(a.shape)
@@ -53,7 +53,7 @@ class NegativeBinomial(Count):
 
     def _logpdf(self, p: Parameters, x: Array) -> Array:
         poisson = x * np.log(p.mu) - gammaln(x + 1)
-        excess = _log_rising(p.size, x) - (x + p.size) * np.log1p(p.mu / p.size)
+        excess = log_rising(p.size, x) - (x + p.size) * np.log1p(p.mu / p.size)
         return np.where(self._support.contains(x), poisson + excess, -np.inf)
 
     def _guesses(self, mean: Array, spread: Array) -> list[Parameters]:
@@ -64,7 +64,7 @@ class NegativeBinomial(Count):
 class BetaBinomial(Trials):
     """P(x) = choose(n, x) beta(x + a, n - x + b) / beta(a, b)"""
 
-    n = Whole()
+    n = NumberOfTrials()
     a = Positive()
     b = Positive()
 
@@ -76,15 +76,21 @@ class BetaBinomial(Trials):
         return self.n * p, self.n * p * (1 - p) * (total + self.n) / (total + 1)
 
     def _cumulative(self, p: Parameters, k: Array) -> Array:
-        return self._running(p, k, 1)
+        return self._running(p, k, above=False)
 
     def _beyond(self, p: Parameters, k: Array) -> Array:
-        return self._running(p, self.n - k - 1, -1)
+        return self._running(p, k, above=True)
 
-    def _running(self, p: Parameters, k: Array, direction: int) -> Array:
-        """The sum of the k + 1 masses at one end."""
-        masses = np.exp(self._logpdf(p, np.arange(self.n + 1.0)[::direction]))
-        return masses.cumsum(axis=-1).take(np.nan_to_num(k).clip(0, self.n).astype(int), axis=-1)
+    def _running(self, p: Parameters, k: Array, above: bool) -> Array:
+        """The sum of the masses up to k, or above it."""
+        own, top = self._replace(n=np.expand_dims(self.n, -1)), int(np.max(self.n))
+        masses = np.exp(own._logpdf(p.map(lambda a: np.expand_dims(a, -1)), np.arange(top + 2.0)))
+        sums = masses[..., :0:-1].cumsum(axis=-1)[..., ::-1] if above else masses.cumsum(axis=-1)
+        shape = np.broadcast_shapes(sums.shape[:-1], np.shape(k))
+        places = np.broadcast_to(np.nan_to_num(k).clip(0, top).astype(int), shape)[..., None]
+        return np.take_along_axis(np.broadcast_to(sums, (*shape, sums.shape[-1])), places, -1)[
+            ..., 0
+        ]
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.binomial(self.n, rng.beta(self.a, self.b, n))
@@ -95,7 +101,7 @@ class BetaBinomial(Trials):
     def _logpdf(self, p: Parameters, x: Array) -> Array:
         a, b, misses = np.asarray(p.a), np.asarray(p.b), self.n - x
         binomial = self._log_base(x) - x * np.log1p(b / a) - misses * np.log1p(a / b)
-        excess = _log_rising(a, x) + _log_rising(b, misses) - _log_rising(a + b, x + misses)
+        excess = log_rising(a, x) + log_rising(b, misses) - log_rising(a + b, x + misses)
         return np.where(self._support.contains(x), binomial + excess, -np.inf)
 
     def _guesses(self, mean: Array, spread: Array) -> list[Parameters]:
@@ -187,4 +193,4 @@ class _ByCount(Driver[_Counts, _Tallies]):
 
 
 def _term(a: Array, whole: Array, count: Array) -> Array:
-    return np.asarray(_log_rising(a, count) + count * np.log(a / whole))
+    return np.asarray(log_rising(a, count) + count * np.log(a / whole))

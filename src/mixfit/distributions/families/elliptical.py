@@ -20,15 +20,21 @@ class Elliptical(Family):
     def _df(self) -> float:
         return getattr(self, "df", math.inf)
 
-    def scale_weights(self, x: object) -> Array:
+    def scale_weights(self, x: object, *, covariates: object = None) -> Array:
         """u = (df + d) / (df + squared Mahalanobis distance), which is near 0 for outliers."""
-        return self._for_each_row(x, self._scale_weights)
+        if not self._is_conditional:
+            return self._for_each_row(x, self._scale_weights)
+        model, points = self._by_row(
+            covariates, self._univariate_points(cast(Array, x), "scale_weights")
+        )
+        z = (points - model._given("mu")) / model._given("sigma")
+        return np.asarray(np.nan_to_num((1 + 1 / model._df) / (1 + z**2 / model._df), nan=1.0))
 
     def _scale_weights(self, data: Data) -> Array:
         if data.schema.censored:
             raise TypeError("scale_weights needs exact values, not intervals")
         (slot,), tail = self._stack_for(data).layout.slots, 1 / self._df
-        centre, scale = cast(tuple[Array, Scale], slot.driver.centre_and_scale(slot.given))
+        centre, scale = cast(tuple[Array, Scale], slot.driver.centre_and_scale(slot.given, None))
 
         def each(block: Block) -> Array:
             x = block.columns(slot.columns)
@@ -46,7 +52,7 @@ class Elliptical(Family):
         self, n: int, rng: np.random.Generator, seen: Numbers = 0, distances: Numbers = 0.0
     ) -> Array:
         """How much wider than normal each draw is, given some cells seen at these distances."""
-        if self._df == math.inf:
+        if np.all(self._df == math.inf):
             return np.ones(n)
         return np.sqrt((self._df + distances) / rng.chisquare(self._df + seen, n))
 

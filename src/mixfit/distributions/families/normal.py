@@ -7,9 +7,11 @@ from ...drivers import AnyDriver, Binding, Parameters
 from ...drivers.dispersions import Matrices, Sigmas
 from ...drivers.domains import Centre, Covariance, Positive, Real, Whole
 from ...drivers.elliptical import NormalDriver
+from ...drivers.regression import LeastSquares
 from ...drivers.support import POSITIVE
-from ...drivers.wrappers import Logged
+from ...drivers.wrappers import Logged, logs_of
 from ...kernels import Array
+from ...kernels.distances import LOG_PEAK
 from ..base import Distribution, Model, Numbers
 from ..family import Family, scipy_stats
 from .elliptical import Elliptical, Multivariate
@@ -42,6 +44,14 @@ class Normal(Elliptical):
 
     def _driver(self, binding: Binding) -> AnyDriver:
         return NormalDriver(binding, Sigmas(binding))
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        return np.asarray(LOG_PEAK - np.log(p.sigma) - ((x - p.mu) / p.sigma) ** 2 / 2)
+
+    def _regression(self, binding: Binding, plain: AnyDriver | None) -> AnyDriver:
+        if "sigma" in self._linears or binding.columns[0] in binding.schema.censored:
+            return super()._regression(binding, plain)
+        return LeastSquares(binding, self._pointwise, plain)
 
 
 class LogNormal(Family):
@@ -77,6 +87,10 @@ class LogNormal(Family):
         # Its spread is not among those that a covariance model constrains.
         own = binding._replace(constraints=binding.constraints._replace(covariance="VVV"))
         return Logged(NormalDriver(own, Sigmas(own)))
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        logs, log_slope = logs_of(x[None])
+        return Normal()._logpdf(p, logs) + log_slope
 
 
 class MultivariateNormal(Multivariate):

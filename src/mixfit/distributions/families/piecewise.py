@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ...data import Columns, Data
+from ...data import Block, Columns, Data
 from ...drivers import Parameters
 from ...drivers.domains import Atom, Corner, Endpoint, Positive, WholeEndpoint
 from ...drivers.order import (
@@ -14,6 +14,7 @@ from ...drivers.order import (
     ParetoDriver,
     UniformDriver,
 )
+from ...drivers.pointwise import Absolute, Pointwise
 from ...drivers.support import POSITIVE
 from ...kernels import Array
 from ..base import Model, Numbers
@@ -51,6 +52,12 @@ class Laplace(Family):
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.laplace(self.mu, self.scale, n)
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        return np.asarray(-np.log(2 * p.scale) - np.abs(x - p.mu) / p.scale)
+
+    def _pointwise(self, x: Array, bounds: tuple[Array, Array] | None, block: Block) -> Pointwise:
+        return (Absolute if bounds is None else Pointwise)(self, x, bounds)
 
 
 class Uniform(Family):
@@ -130,8 +137,9 @@ class Pareto(Family):
         return scipy_stats().pareto(self.shape, scale=self.scale)
 
     def _moments(self) -> tuple[Numbers, Numbers]:
-        mean = self.shape * self.scale / (self.shape - 1) if self.shape > 1 else np.inf
-        return mean, mean**2 / (self.shape * (self.shape - 2)) if self.shape > 2 else np.inf
+        shape = np.asarray(self.shape)
+        mean = np.where(shape > 1, shape * self.scale / (shape - 1), np.inf)
+        return mean, np.where(shape > 2, mean**2 / (shape * (shape - 2)), np.inf)
 
     def _below(self, p: Parameters, x: Array) -> Array:
         return np.asarray(-np.expm1(p.shape * np.log(p.scale / np.maximum(x, p.scale))))
@@ -144,6 +152,9 @@ class Pareto(Family):
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return self.scale * (1 + rng.pareto(self.shape, n))
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        return np.where(x >= p.scale, np.log(p.shape / x) + p.shape * np.log(p.scale / x), -np.inf)
 
 
 class Dirac(Family):

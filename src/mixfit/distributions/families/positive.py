@@ -211,6 +211,11 @@ class Weibull(Family):
     def _driver(self, binding: Binding) -> AnyDriver:
         return _OfLogs(binding)
 
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        logs, log_slope = logs_of(x[None])
+        y = p.shape * (logs - np.log(p.scale))
+        return np.asarray(np.log(p.shape) + y - np.exp(y) + log_slope)
+
 
 class _OfLogs(Driver[Logs[Array], Moments]):
     """With y = shape log(x / scale), a Weibull's log-density is log(shape / x) + y - exp(y)."""

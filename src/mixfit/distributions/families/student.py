@@ -10,8 +10,10 @@ from ...drivers.dispersions import Matrices, Sigmas
 from ...drivers.domains import Centre, Covariance, DegreesOfFreedom, Positive, Real, Whole
 from ...drivers.elliptical import StudentDriver
 from ...kernels import Array
+from ...kernels.distances import LOG_PEAK
 from ..base import Distribution, Model, Numbers
 from ..family import scipy_stats
+from .dispersed import log_rising
 from .elliptical import Elliptical, Multivariate
 from .normal import MultivariateNormal
 
@@ -21,8 +23,9 @@ class Student(Elliptical):
     _columnwise = False
 
     def _moments_from(self, variance: Numbers) -> tuple[Numbers, Numbers]:
-        inflation = 1 / (1 - 2 / self.df) if self.df > 2 else math.inf if self.df > 1 else math.nan
-        return self._given("mu") * (1.0 if self.df > 1 else math.nan), variance * inflation
+        df = np.asarray(self.df)
+        inflation = np.where(df > 2, 1 / (1 - 2 / df), np.where(df > 1, math.inf, math.nan))
+        return self._given("mu") * np.where(df > 1, 1.0, math.nan), variance * inflation
 
 
 class StudentT(Student):
@@ -55,6 +58,11 @@ class StudentT(Student):
 
     def _driver(self, binding: Binding) -> AnyDriver:
         return StudentDriver(binding, Sigmas(binding))
+
+    def _logpdf(self, p: Parameters, x: Array) -> Array:
+        df = np.minimum(p.df, 1e100)
+        peak = LOG_PEAK - np.log(p.sigma) + log_rising(df / 2, np.array(0.5))
+        return np.asarray(peak - (df + 1) / 2 * np.log1p(((x - p.mu) / p.sigma) ** 2 / df))
 
 
 class MultivariateT(Student, Multivariate):

@@ -1,0 +1,226 @@
+"""A parameter that depends on covariates, as users see it."""
+
+import copy
+from collections.abc import Iterable
+from typing import Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arguments import as_names
+from ..data import as_numbers
+from ..data.covariates import Context, Key, examples, keys_in, learnt, name_of
+from ..data.formulas import Formula, variables_of
+from ..data.schema import Term
+from ..kernels import Array
+from ..text import show
+from .domains import Domain, Real, Simplex
+
+INTERCEPT = "Intercept"
+
+
+class Linear:
+    """A parameter that is a linear function of covariates, on the scale of its domain's link.
+
+    The link is the identity for a real parameter, the log for a positive one, the logit for a
+    probability, and the multinomial logit for probabilities that add up to 1.
+
+    Parameters
+    ----------
+    terms
+        The covariates' names or numbers, the right side of a formula, or None for all the columns.
+    coef
+        The coefficients, with the intercept first. For probabilities that add up to 1 there is a
+        row for each, of which the first is 0.
+    offset
+        A covariate that is added as it is, such as the log of an exposure.
+    intercept
+        Whether there is one.
+    shared
+        The terms whose coefficient is the same in all the components.
+    """
+
+    terms: str | tuple[Key, ...] | None
+    coef: Array | None
+    offset: Key | None
+    intercept: bool
+    shared: tuple[str, ...]
+    _formula: Formula | None = None  # once it has seen covariates
+    _domain: Domain = Real()
+    _typical: float | None = None  # the mean of its predictor over the rows of a fit
+
+    def __init__(
+        self,
+        terms: str | Iterable[Key] | None = None,
+        coef: ArrayLike | None = None,
+        *,
+        offset: Key | None = None,
+        intercept: bool = True,
+        shared: Iterable[Key] = (),
+    ) -> None:
+        if isinstance(terms, str):
+            variables_of(terms)  # which checks it
+        elif terms is not None:
+            terms = tuple(map(_as_key, terms))
+            if len(set(terms)) < len(terms):
+                raise ValueError(f"Linear got the term {max(terms, key=terms.count)!r} twice")
+        values = None if coef is None else np.array(as_numbers(coef, "coef"), float, ndmin=1)
+        if values is not None and not np.isfinite(values).all():
+            raise ValueError(f"Linear's coef must be finite, not {values}")
+        names = as_names([shared] if isinstance(shared, str) else map(str, shared))
+        offset = None if offset is None else _as_key(offset)
+        self.__setstate__(
+            {
+                "terms": terms,
+                "coef": values,
+                "offset": offset,
+                "intercept": bool(intercept),
+                "shared": names,
+            }
+        )
+        self._validate()
+
+    def __call__(self, covariates: object) -> Array:
+        """The parameter's value for each row."""
+        own = self._resolved(covariates)
+        return own._at(Context(covariates, terms=own._terms_read).matrix(), own._terms_read)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the coefficients."""
+        return (*[INTERCEPT][: self.intercept], *map(name_of, self._columns))
+
+    def __repr__(self) -> str:
+        terms = list(self.terms) if isinstance(self.terms, tuple) else self.terms
+        arguments = [repr(terms)] if terms is not None else []
+        arguments += [] if self.coef is None else [f"coef={show(self.coef, digits=8)}"]
+        arguments += [] if self.offset is None else [f"offset={self.offset!r}"]
+        arguments += [] if self.intercept else ["intercept=False"]
+        arguments += [f"shared={list(self.shared)}"] if self.shared else []
+        return f"Linear({', '.join(arguments)})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Linear) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"Linear is immutable: build a new one to change {name}")
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
+        if self.coef is not None:
+            self.coef.setflags(write=False)
+
+    def _but(self, **changes: object) -> Self:
+        (new := copy.copy(self)).__setstate__(changes)
+        return new
+
+    @property
+    def _kind(self) -> tuple[object, ...]:
+        """Equal for those that can be stacked."""
+        return self.terms, self._formula, self.offset, self.intercept, self.shared
+
+    @property
+    def _identity(self) -> tuple[object, ...]:
+        return *self._kind, None if self.coef is None else (self.coef + 0.0).tobytes()
+
+    # Terms
+
+    @property
+    def _is_resolved(self) -> bool:
+        return self._formula is not None or isinstance(self.terms, tuple)
+
+    @property
+    def _columns(self) -> tuple[Term, ...]:
+        if self._formula is not None:
+            return tuple((self._formula, j) for j in range(len(self._formula.names)))
+        if not isinstance(self.terms, tuple):
+            raise ValueError(f"the terms of {self} follow from the covariates: fit it first")
+        return self.terms
+
+    @property
+    def _terms_read(self) -> tuple[Term, ...]:
+        return self._columns if self.offset is None else (*self._columns, self.offset)
+
+    @property
+    def _is_shared(self) -> list[bool]:
+        """For each coefficient. A formula's term stands for all its columns."""
+        terms = (
+            (*[INTERCEPT][: self.intercept], *self._formula.terms) if self._formula else self.names
+        )
+        for unknown in sorted(set(self.shared) - {*self.names, *terms})[:1]:
+            raise ValueError(f"cannot share {unknown!r}: the terms are {[*dict.fromkeys(terms)]}")
+        return [not {*own}.isdisjoint(self.shared) for own in zip(self.names, terms, strict=True)]
+
+    def _resolved(self, covariates: object) -> Self:
+        """With what the covariates say of its terms: their names, levels and knots."""
+        if self._formula is not None or (
+            self._is_resolved and (self.coef is not None or not self.terms)
+        ):
+            return self
+        if covariates is None:
+            raise ValueError(f"{self} needs covariates: pass covariates=")
+        terms, formula = self.terms, None
+        if terms is None:
+            terms = tuple(key for key in keys_in(covariates) if key != self.offset)
+        text = terms if isinstance(terms, str) else _formula_for_levels(terms, covariates)
+        if text:
+            formula = learnt(text if self.intercept else f"{text} - 1", covariates)
+        intercept = formula.intercept if formula else self.intercept
+        (resolved := self._but(terms=terms, _formula=formula, intercept=intercept))._validate()
+        return resolved
+
+    def _for(self, domain: Domain) -> Self:
+        """As a parameter of this domain."""
+        if not domain.smooth or (domain.ndim and not isinstance(domain, Simplex)):
+            raise ValueError("cannot depend on covariates")
+        if isinstance(domain, Simplex) and (self.offset is not None or self.shared):
+            raise ValueError("is a multinomial logit, which takes no offset and no shared terms")
+        if self.coef is not None and (
+            self.coef.ndim != 1 + domain.ndim or (domain.ndim and self.coef[0].any())
+        ):
+            shape = (
+                "a row for each, of which the first is 0" if domain.ndim else "one for each term"
+            )
+            raise ValueError(f"must have coefficients with {shape}, not {self.coef.tolist()}")
+        return self._but(_domain=domain)
+
+    def _validate(self) -> None:
+        if not self._is_resolved:
+            return
+        if not self.names:
+            raise ValueError("a Linear needs a term or an intercept")
+        if self.coef is not None and self.coef.shape[-1] != len(self.names):
+            raise ValueError(
+                f"Linear got {self.coef.shape[-1]} coefficients for {list(self.names)}"
+            )
+        if self._formula is not None or self.coef is not None:
+            self._is_shared  # noqa: B018
+
+    def _at(self, matrix: Array, terms: tuple[Term, ...]) -> Array:
+        """Its value at each row of a matrix of these terms."""
+        if self.coef is None:
+            raise ValueError(f"{self} has no coefficients: give them, or use fit(...).model")
+        own = matrix[:, [terms.index(term) for term in self._columns]]
+        predictor = own @ self.coef.T[self.intercept :] + (
+            self.coef.T[0] if self.intercept else 0.0
+        )
+        offset = 0.0 if self.offset is None else matrix[:, terms.index(self.offset)]
+        return self._domain.unlink(predictor + offset)
+
+
+def _as_key(key: object) -> Key:
+    if isinstance(key, bool) or not isinstance(key, str | int | np.integer):
+        raise TypeError(f"a covariate goes by its name or its number, not by {show(key)[:40]}")
+    return str(key) if isinstance(key, str) else int(key)
+
+
+def _formula_for_levels(keys: tuple[Key, ...], covariates: object) -> str:
+    """A column of text or categories takes a coefficient for each level but the first."""
+    if not all(isinstance(key, str) for key in keys):
+        return ""
+    coded = any(column.levels for column in examples(covariates, keys).values())
+    return " + ".join(f"`{key}`" for key in cast(tuple[str, ...], keys)) if coded else ""

@@ -1,0 +1,80 @@
+"""Coefficients that have no finite estimate, because a term separates the outcomes."""
+
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+
+from ..drivers.logits import Logit
+from ..drivers.regression import Regression
+from ..drivers.scoring import Slopes
+from ..em.engine import Pass
+from ..kernels import Array
+from ..model.slot import Slot
+
+_FLAT = 0.02  # a fall in log-likelihood that the data cannot tell from none
+_LARGE = 5.0  # the size of a predictor at which all its coefficients may be running off together
+
+Scored = Regression | Logit[object]
+
+
+def separations(at: Pass) -> Iterator[str]:
+    """Where doubling the coefficients, or their part in the flattest direction, costs nothing."""
+    for slot in at.stack.layout.slots:
+        saturates = not slot.dimension or not at.engine.data.schema.censored.isdisjoint(
+            slot.columns
+        )
+        if not (slot.is_conditional and saturates):
+            continue
+        driver = cast(Scored, getattr(slot.driver, "inner", slot.driver))
+        p = at.stack.parameters[slot.index]
+        if not (probes := list(_probes(at, slot, driver))):
+            continue
+        first, *rest = (
+            at.stack.but(slot, **driver.unpack(driver.pack(p) + step, p)) for step in probes
+        )
+        falls = at.loglik - at.engine.loglik(first.joined(*rest))
+        flat = (
+            step
+            for step, fall in zip(probes, falls, strict=True)
+            if fall < _FLAT * at.engine.data.unit
+        )
+        yield from dict.fromkeys(_message(slot, driver, step) for step in flat)
+
+
+def _probes(at: Pass, slot: Slot, driver: Scored) -> Iterator[Array]:
+    """Changes of the coordinates, each of one group of tied copies."""
+    point, slopes = (
+        driver.pack(at.stack.parameters[slot.index]),
+        cast(Slopes, at.statistics[slot.index]),
+    )
+    free = np.zeros(point.shape, bool)
+    for name in driver.linear.keys() & driver.parts.keys():
+        free[:, driver.parts[name]] = np.logical_not(slot.constraints.fixed.get(name, False))
+    if not free.any():
+        return
+    stiff = np.eye(point.shape[1]) * ~free[:, None] * -at.engine.data.total * 1e3
+    flattest = driver.ties.flattest(
+        np.nan_to_num(slopes.hessian) * free[:, None] * free[:, :, None] + stiff
+    )
+    n_groups = len(point) // driver.ties.group
+    for group in range(n_groups):
+        own = free & (np.arange(len(point)) % n_groups == group)[:, None]
+        if own.any() and slopes.totals[own.any(axis=1)].sum() > at.engine.data.unit:
+            direction = flattest * own / np.linalg.norm(flattest * own)
+            along = (direction * point).sum()
+            yield direction * np.copysign(max(abs(along), 1.0), along)
+            if np.linalg.norm(point * own) > _LARGE:
+                yield point * own
+
+
+def _message(slot: Slot, driver: Scored, step: Array) -> str:
+    member = int(np.abs(step).sum(axis=1).argmax())
+    own = {name: step[member, driver.parts[name]] for name in driver.linear if name in driver.parts}
+    name = max(own, key=lambda name: np.abs(own[name]).max())
+    term = driver.linear[name].strongest(own[name].reshape(-1, driver.linear[name].size))
+    what = f"the {name} of {slot.describe(member)}" if slot.columns else "the weights"
+    return (
+        f"the term {term!r} separates the outcomes for {what}, so its coefficient has no finite "
+        "estimate, and the one shown is merely large. Drop the term, merge its levels, or add rows"
+    )
