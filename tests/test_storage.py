@@ -99,7 +99,7 @@ def test_a_version_1_file_still_opens():
         (lambda text: text[:100], "damaged"),
         (lambda text: "[" * 100_000, "nested too deeply"),
         (lambda text: "{}", "not a mixfit model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3.*upgrade"),
         (lambda text: text.replace('"version": 1', '"version": 0'), "damaged: its version is 0"),
         (lambda text: text.replace('"version": 1', '"version": null'), "its version is null"),
         (lambda text: text.replace(COLUMNS, '"abcde"'), "list of distinct names"),

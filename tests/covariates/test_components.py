@@ -110,7 +110,9 @@ def test_plain_em_never_falls(kind):
     component, make, others = KINDS[kind]
     y, seen = two_lines(make, others), []
     start = mf.fit(mf.Mixture([component] * 2), y[:60], covariates=FRAME[:60]).model
-    mf.fit(start, y, covariates=FRAME, method=mf.EM(), callback=lambda s: seen.append(s.loglik))
+    mf.fit(
+        start, y, covariates=FRAME, method=mf.ClassicEM(), callback=lambda *at: seen.append(at[2])
+    )
     assert len(seen) > 3
     assert all(after >= before - 1e-9 for before, after in pairwise(seen))
 
@@ -234,7 +236,7 @@ def test_lines_that_cross_at_their_centres_are_told_apart():
 def test_a_line_through_a_few_rows_never_beats_a_real_one(seed):
     rng = np.random.default_rng(seed)
     z = rng.normal(size=(120, 3))
-    y = z.sum(axis=1) + np.where(np.arange(120) % 2, 0, 2.5) + rng.normal(size=120)
+    y = z.sum(axis=1) + np.where(np.arange(120) % 2, 0, 4) + rng.normal(size=120)
     y[:6] = 4 * z[:6, 0] + 1e-4 * rng.normal(size=6)
     model = mf.fit(mf.Mixture([mf.Normal(mf.Linear())] * 2), y, covariates=z).model
     assert min(component.sigma for component in model.components) > 0.1

@@ -117,7 +117,7 @@ def test_select_and_the_test_find_two_trajectories():
     beside = {"covariates": frame, "groups": frame.who}
     chosen = mf.select(line, frame.y, k=range(1, 5), weights=mf.Linear(["age"]), **beside).best
     assert len(chosen.model.components) == 2
-    assert mf.bootstrap_lrt(line, LINES, frame.y, n_boot=19, **beside).p_value == 0.05
+    assert mf.bootstrap_lrt(line, LINES, frame.y, n_boot=19, **beside).pvalue == 0.05
 
 
 def test_what_varies_within_a_group_is_named():

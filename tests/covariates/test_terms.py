@@ -32,7 +32,7 @@ def lines(terms, y=Y, covariates=FRAME, family=mf.Normal, k=2, **options):
     ids=["pl", "pa", "dict"],
 )
 def test_any_table_serves(form):
-    assert lines(["a", "site"], np.array(Y), form(FRAME)).model == lines(["a", "site"]).model
+    assert lines(["a", "site"], Y, form(FRAME)).model == lines(["a", "site"]).model
 
 
 def test_numbers_all_columns_and_formulas_agree():
@@ -107,7 +107,7 @@ def test_errors_of_the_square_do_not_depend_on_the_origin():
 @pytest.mark.parametrize(
     ("terms", "covariates", "message"),
     [
-        (["a", "b", "c"], FRAME.assign(c=FRAME.a - FRAME.b), "'c' .* collinear with 'a' and 'b'"),
+        (["a", "b", "c"], FRAME.assign(c=FRAME.a - FRAME.b), "'c' .* collinear with 'a', 'b'"),
         (["a", "c"], FRAME.assign(c=7.0), "'c' .* is constant"),
         (["a", "c"], FRAME, "no column 'c'"),
         ("a + c", FRAME, "no column 'c'"),

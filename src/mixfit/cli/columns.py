@@ -26,7 +26,7 @@ def for_fit(
     wanted: str | None,
     weights: str | None,
     family: str | None,
-    beside: Collection[str],
+    beside: Collection[str] = (),
 ) -> pa.Table:
     """The table to fit. `beside` are covariates and groups. The sheet's notes get what is left."""
     beside = {weights or "", *beside}

@@ -155,8 +155,8 @@ def predict(
         sheet.drop_empty_rows()
     covariates = covariates_in(sheet, keys)
     subjects = complete_column(sheet, groups, as_text=True) if groups else None
-    response = mixture.columns[0] if keys and len(mixture.columns or ()) == 1 else None
-    if response and folded(response) not in map(folded, sheet.names):
+    response = mixture.columns[0] if mixture.columns and len(mixture.columns) == 1 else None
+    if covariates and response and folded(response) not in map(folded, sheet.names):
         sheet.notes.append(f"found no column {response}, so the probabilities are the weights")
         table = pa.table({response: np.full(len(covariates), np.nan)})
     else:
@@ -166,7 +166,7 @@ def predict(
     _tell(sheet.notes)
     shares = mixture.predict_proba(table, covariates=covariates, groups=subjects)
     out = {"label": shares.argmax(axis=1), **{f"p{k}": own for k, own in enumerate(shares.T)}}
-    if response and np.isfinite(means := np.asarray(mixture.mean(covariates))).all():
+    if covariates and response and np.isfinite(means := np.asarray(mixture.mean(covariates))).all():
         out["mean"] = means
     write(list(out), out.values())
 

@@ -44,7 +44,7 @@ class Regressors(NamedTuple):
     def component(self, plain: mf.Distribution) -> mf.Distribution:
         if (name := next((n for n in _LINEAR if n in plain._parameters), None)) is None:
             raise ValueError("--formula needs a --family with a mean or a scale, such as poisson")
-        return type(plain)(**{name: self.linear})
+        return type(plain)(*(self.linear if own == name else None for own in plain._parameters))
 
 
 def covariates_in(sheet: Sheet, names: Iterable[Key]) -> pa.Table | None:

@@ -10,7 +10,7 @@ from .arrays import chunks, refuse_dask
 from .formulas import Formula, variables_of
 from .libraries import is_dask, unwrapped
 from .rows import Rows
-from .schema import Term
+from .schema import Term, triangle
 from .tables import Table, as_frame, read_table
 
 COVARIATES = "covariates"
@@ -79,7 +79,7 @@ def column_of(covariates: object, key: Term) -> object:
         return covariates[key]
     if key not in keys and not (isinstance(key, int) and 0 <= key < len(keys)):
         raise ValueError(f"the covariates have no column {key!r}; they have {keys}")
-    place = keys.index(cast(Key, key)) if key in keys else cast(int, key)
+    place = keys.index(key) if key in keys else cast(int, key)
     if isinstance(covariates, Mapping):
         return covariates[keys[place]]
     if not is_dask(covariates) and (frame := as_frame(covariates)) is not None:
@@ -156,12 +156,9 @@ def _telling_rows(columns: Mapping[Key, Array]) -> dict[Key, Array]:
 
 def require_same_index(x: object, context: Context) -> None:
     """pandas users expect rows to be matched by index, and we match them by position."""
-    given = (
-        context.covariates
-        if isinstance(context.covariates, Mapping)
-        else {COVARIATES: context.covariates}
-    )
-    own = {"x": x, **given, "groups": context.groups}
+    given = context.covariates
+    columns = given if isinstance(given, Mapping) else {COVARIATES: given}
+    own = {"x": x, **columns, "groups": context.groups}
     indexes = [(name, v.index) for name, v in own.items() if hasattr(v, "iloc") and not is_dask(v)]
     for name, index in indexes[1:]:
         if len(index) == len(indexes[0][1]) and not index.equals(indexes[0][1]):
@@ -184,8 +181,8 @@ def basis_of(rows: Rows) -> Array:
     factors = [np.zeros((values.shape[1] + 1,) * 2)]
     for _, chunk in chunks(values, rows.index):
         weights = root[done : (done := done + len(chunk))]
-        factors.append(np.linalg.qr(np.hstack([weights, chunk * weights]), mode="r"))
-    return np.linalg.qr(np.vstack(factors), mode="r")
+        factors.append(triangle([np.hstack([weights, chunk * weights])]))
+    return triangle(factors)
 
 
 def learnt(text: str, covariates: object) -> Formula:

@@ -222,7 +222,8 @@ def beside_x(context: Context) -> dict[str, object]:
 
 def context_in(piece: Mapping[str, object], terms: tuple[Term, ...]) -> Context:
     columns = cast(Mapping[object, object], piece.get(COVARIATES, {}))
-    return Context(dict(columns.items()), piece.get("groups"), terms)
+    cells = {key: getattr(own, "array", own) for key, own in columns.items()}  # with no index
+    return Context(cells, piece.get("groups"), terms)
 
 
 def _informative(rows: Rows) -> Rows:

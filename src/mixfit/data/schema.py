@@ -14,6 +14,11 @@ from .weights import FREQUENCIES, Weighing
 Term = str | int | tuple[Formula, int]  # a covariate's name or number, or a formula's column
 
 
+def triangle(parts: Sequence[Array]) -> Array:
+    """The R of the QR decomposition of these rows."""
+    return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
+
+
 class Schema(NamedTuple):
     d: int  # columns
     names: Names = None
@@ -44,7 +49,7 @@ class Schema(NamedTuple):
         bases = [own.basis for own in (self, other) if own.basis is not None]
         return self._replace(
             levels={j: in_order({*a, *b}, a, b) for j, (a, b) in pairs.items()},
-            basis=np.linalg.qr(np.vstack(bases), mode="r") if bases else None,
+            basis=triangle(bases) if bases else None,
             gaps=self.gaps | other.gaps,
             censored=self.censored | other.censored,
             window=self.window and other.window and min(self.window, other.window),

@@ -30,8 +30,8 @@ def parameter_cells(value: Value, columns: Sequence[str], prefix: str) -> Cells:
         own, mark = value._given(name), " (fixed)" if name in value.fixed else ""
         if isinstance(own, Linear):
             for index, element in np.ndenumerate(() if own.coef is None else own.coef):
-                places = [*(labels[i] for i in index[:-1]), own.names[index[-1]]]
-                yield f"{prefix}{_link_of(domain)}{name}[{', '.join(places)}]", show(element) + mark
+                term = ", ".join([*(labels[i] for i in index[:-1]), own.names[index[-1]]])
+                yield f"{prefix}{_link_of(domain)}{name}[{term}]", show(element) + mark
             continue
         spread = _spread_about(value, name)
         if own is None or not domain.ndim:

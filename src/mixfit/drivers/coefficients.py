@@ -4,6 +4,8 @@ Its coefficients are held for terms that are orthonormal over the data, so no it
 a covariate's units or origin. The shared terms come last, which keeps them shared.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from scipy.linalg import solve_triangular
 
@@ -12,7 +14,7 @@ from ..data import Block, Schema
 from ..data.covariates import COVARIATES
 from ..kernels import Array
 from ..text import listed
-from .domains import Domain
+from .domains import Domain, Real
 from .linear import Linear
 from .parameters import Constraints, Parameters
 
@@ -25,9 +27,12 @@ class Coefficients(Domain):
 
     ndim, elastic = 1, True
 
-    def __init__(self, linear: Linear, schema: Schema, n_members: int, fixed: bool) -> None:
-        self.linear, self.link, self._terms = linear, linear._domain, schema.terms
-        self.name, self.is_spread = self.link.name, self.link.is_spread
+    def __init__(
+        self, linear: Linear, schema: Schema, n_members: int, fixed: bool, varying: Collection[str]
+    ) -> None:
+        self.linear, self.target, self._terms = linear, linear._domain, schema.terms
+        self.name, self.is_spread = self.target.name, self.target.is_spread
+        self._measure = self.target.beside(varying)  # whose natural step is theirs
         shared = np.array(linear._is_shared)
         self._order = np.argsort(shared, kind="stable")
         self._sharers = np.where(shared, n_members, 1)[self._order]
@@ -48,17 +53,13 @@ class Coefficients(Domain):
         axes, factor = np.linalg.qr(basis)
         signs, self._spreads = np.copysign(1, factor.diagonal()), np.linalg.norm(basis[1:], axis=0)
         self._factor, self.constant = factor * signs[:, None], axes[0] * signs
-        sizes, names = (
-            np.linalg.norm(basis, axis=0),
-            np.take(self.linear.names, self._order).tolist(),
-        )
-        for j in np.flatnonzero(
-            self._factor.diagonal() <= _COLLINEAR * self._spreads + _ROUNDING * sizes
-        )[:1]:
+        noise = _ROUNDING * np.linalg.norm(basis, axis=0)
+        names = np.take(self.linear.names, self._order).tolist()
+        redundant = self._factor.diagonal() <= _COLLINEAR * self._spreads + noise
+        for j in np.flatnonzero(redundant)[:1]:
             parts = np.abs(solve_triangular(factor[:j, :j], factor[:j, j])) * self._spreads[:j]
             others = [
-                repr(names[i])
-                for i in np.flatnonzero(parts > 1e-4 * self._spreads[j] + _ROUNDING * sizes[j])
+                repr(names[i]) for i in np.flatnonzero(parts > 1e-4 * self._spreads[j] + noise[j])
             ]
             fault = f"is collinear with {listed(others)}" if others else "is constant"
             raise ValueError(f"the term {names[j]!r} of {self.name} {fault}; drop it")
@@ -85,12 +86,12 @@ class Coefficients(Domain):
     # As a domain
 
     def stack(self, values: list[Linear], size: int, constraints: Constraints) -> Array:  # type: ignore[override]
-        blank = np.full((size, self.size) if self.link.ndim else self.size, np.nan)
+        blank = np.full((size, self.size) if self.target.ndim else self.size, np.nan)
         raw = np.array([blank if linear.coef is None else linear.coef for linear in values])
         return np.asarray(raw[..., self._order] @ self._factor.T)
 
     def unstack(self, values: Array, like: Linear) -> Linear:
-        typical = None if self.link.ndim else float(values @ self.constant)
+        typical = None if self.target.ndim else float(values @ self.constant)
         return like._but(coef=self._raw(values), _typical=typical)
 
     def _raw(self, values: Array) -> Array:
@@ -99,25 +100,22 @@ class Coefficients(Domain):
     def strongest(self, direction: Array) -> str:
         """The term that has the largest part in a change of the coefficients."""
         parts = np.abs(self._raw(direction)).reshape(-1, self.size).max(axis=0)
-        return self.linear.names[
-            (
-                parts * (self._spreads[self._order.argsort()] + 1e-3 * (self._order.argsort() == 0))
-            ).argmax()
-        ]
+        spreads = self._spreads[self._order.argsort()]
+        spreads[0] += 1e-3 * self.linear.intercept  # which is named only if nothing else moves
+        return self.linear.names[int((parts * spreads).argmax())]
 
     def sharers(self, constraints: Constraints) -> Array:
         return np.maximum(self._sharers, constraints.shared.get(self.name, 1))
 
     def free(self, values: Array) -> Array:
-        return np.broadcast_to(
-            np.arange(values.shape[1])[:, None] > 0 if self.link.ndim else True, values.shape
-        )
+        free = np.ones(values.shape, bool)
+        if self.target.ndim:
+            free[:, 0] = False
+        return free
 
     def count(self, values: Array, constraints: Constraints) -> float:
-        rows = values.shape[1] - 1 if self.link.ndim else 1
+        rows = values.shape[1] - 1 if self.target.ndim else 1
         return rows * float((1 / self.sharers(constraints)).sum())
 
     def natural_step(self, p: Parameters) -> Array | float:
-        """That of the parameter, if it is measured in another that is constant."""
-        step = p.get(getattr(self.link, "scale", None) or "")
-        return step if step is not None and step.shape[1] == 1 and (step > 0).all() else 1.0
+        return self._measure.natural_step(p) if isinstance(self._measure, Real) else 1.0

@@ -3,7 +3,9 @@
 Validation, parameter counts and the coordinates that optimisers move in all follow from that.
 """
 
+import copy
 import math
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, ClassVar, Self, overload
 
 import numpy as np
@@ -61,7 +63,7 @@ class Domain(Attribute):
     smooth: ClassVar[bool] = True  # whether optimisers may move it in small steps
     bounds_support: ClassVar[bool] = False
     kinked: ClassVar[bool] = False  # whether the density has a corner in it
-    is_spread: ClassVar[bool] = True  # or a shape; not a centre, nor tails
+    is_spread = True  # or a shape; not a centre, nor tails
     elastic = False  # whether its natural step is unknown, and may be in the data's units
     placeholder = 0.0  # valid, and stands in until the data give a value
 
@@ -122,6 +124,10 @@ class Domain(Attribute):
     def unlink(self, predictor: Array) -> Array:
         return self.decode(predictor)
 
+    def beside(self, varying: Collection[str]) -> Self:
+        """As it is when those parameters depend on covariates, and so have no one value."""
+        return self
+
     def sharers(self, constraints: Constraints) -> Array:
         """How many copies have one value, for all its elements or for each."""
         return np.array(constraints.shared.get(self.name, 1))
@@ -148,6 +154,13 @@ class Real(Domain):
 
     def natural_step(self, p: Parameters) -> Array | float:
         return p.get(self.scale or "", 1.0)
+
+    def beside(self, varying: Collection[str]) -> Self:
+        return copy.copy(self)._unscaled() if self.scale in varying else self
+
+    def _unscaled(self) -> Self:
+        self.scale, self.elastic = None, True
+        return self
 
 
 class Corner(Real):

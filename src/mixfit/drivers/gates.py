@@ -22,9 +22,8 @@ class Gate(Driver[None, Sums]):
 
     def without(self, p: Parameters, gone: Array) -> Parameters:
         """As if the components in an `(M, K)` mask were not there."""
-        return p.but(
-            weights=np.where(gone, 0.0, p.weights + 1e-100)
-        )  # so that any other can have rows
+        # Even a lost one must be able to take their rows.
+        return p.but(weights=np.where(gone, 0.0, p.weights + 1e-100))
 
     def statistics(self, p: Parameters, batch: Batch[None]) -> Sums:
         counts = cast(Array, batch.memo)

@@ -46,7 +46,6 @@ class Linear:
     intercept: bool
     shared: tuple[str, ...]
     _formula: Formula | None = None  # once it has seen covariates
-    _domain: Domain = Real()
     _typical: float | None = None  # the mean of its predictor over the rows of a fit
 
     def __init__(
@@ -69,15 +68,9 @@ class Linear:
             raise ValueError(f"Linear's coef must be finite, not {values}")
         names = as_names([shared] if isinstance(shared, str) else map(str, shared))
         offset = None if offset is None else _as_key(offset)
-        self.__setstate__(
-            {
-                "terms": terms,
-                "coef": values,
-                "offset": offset,
-                "intercept": bool(intercept),
-                "shared": names,
-            }
-        )
+        self._domain: Domain  # of the parameter that it stands for
+        self.__setstate__({"terms": terms, "coef": values, "offset": offset, "shared": names})
+        self.__setstate__({"intercept": bool(intercept), "_domain": Real()})
         self._validate()
 
     def __call__(self, covariates: object) -> Array:
@@ -88,7 +81,7 @@ class Linear:
     @property
     def names(self) -> tuple[str, ...]:
         """Of the coefficients."""
-        return (*[INTERCEPT][: self.intercept], *map(name_of, self._columns))
+        return (*[INTERCEPT] * self.intercept, *map(name_of, self._columns))
 
     def __repr__(self) -> str:
         terms = list(self.terms) if isinstance(self.terms, tuple) else self.terms
@@ -148,18 +141,16 @@ class Linear:
     @property
     def _is_shared(self) -> list[bool]:
         """For each coefficient. A formula's term stands for all its columns."""
-        terms = (
-            (*[INTERCEPT][: self.intercept], *self._formula.terms) if self._formula else self.names
-        )
+        first = [INTERCEPT] * self.intercept
+        terms = (*first, *self._formula.terms) if self._formula else self.names
         for unknown in sorted(set(self.shared) - {*self.names, *terms})[:1]:
             raise ValueError(f"cannot share {unknown!r}: the terms are {[*dict.fromkeys(terms)]}")
         return [not {*own}.isdisjoint(self.shared) for own in zip(self.names, terms, strict=True)]
 
     def _resolved(self, covariates: object) -> Self:
         """With what the covariates say of its terms: their names, levels and knots."""
-        if self._formula is not None or (
-            self._is_resolved and (self.coef is not None or not self.terms)
-        ):
+        settled = self._is_resolved and (self.coef is not None or not self.terms)
+        if settled or self._formula is not None:
             return self
         if covariates is None:
             raise ValueError(f"{self} needs covariates: pass covariates=")
@@ -179,13 +170,11 @@ class Linear:
             raise ValueError("cannot depend on covariates")
         if isinstance(domain, Simplex) and (self.offset is not None or self.shared):
             raise ValueError("is a multinomial logit, which takes no offset and no shared terms")
-        if self.coef is not None and (
-            self.coef.ndim != 1 + domain.ndim or (domain.ndim and self.coef[0].any())
-        ):
-            shape = (
-                "a row for each, of which the first is 0" if domain.ndim else "one for each term"
-            )
-            raise ValueError(f"must have coefficients with {shape}, not {self.coef.tolist()}")
+        if (coef := self.coef) is not None:
+            if domain.ndim and (coef.ndim != 2 or coef[0].any()):
+                raise ValueError("must have a row of coefficients for each, the first all 0")
+            if not domain.ndim and coef.ndim != 1:
+                raise ValueError(f"must have one coefficient for each term, not {coef.shape}")
         return self._but(_domain=domain)
 
     def _validate(self) -> None:
@@ -205,9 +194,8 @@ class Linear:
         if self.coef is None:
             raise ValueError(f"{self} has no coefficients: give them, or use fit(...).model")
         own = matrix[:, [terms.index(term) for term in self._columns]]
-        predictor = own @ self.coef.T[self.intercept :] + (
-            self.coef.T[0] if self.intercept else 0.0
-        )
+        intercept = self.coef.T[0] if self.intercept else 0.0
+        predictor = intercept + own @ self.coef.T[self.intercept :]
         offset = 0.0 if self.offset is None else matrix[:, terms.index(self.offset)]
         return self._domain.unlink(predictor + offset)
 

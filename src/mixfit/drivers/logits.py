@@ -84,9 +84,9 @@ class Logit(Scoring[F]):
             products = kernels.products(design, expected[j] * (chances[k] - (j == k)))[2]
             hessian[:, j, :, k] = hessian[:, k, :, j] = products
         gradient = (seen - due)[:, 1:].reshape(n_copies, -1)
-        hessian = hessian[:, 1:, :, 1:].reshape(n_copies, gradient.shape[1], gradient.shape[1])
+        square = hessian[:, 1:, :, 1:].reshape(*gradient.shape, gradient.shape[1])
         value = (seen * coefficients).sum(axis=(1, 2)) - log_sums
-        return Slopes(kernels.row_sums(weights), value, gradient, hessian, self._counts(batch))
+        return Slopes(kernels.row_sums(weights), value, gradient, square, self._counts(batch))
 
 
 class LogitGate(Logit[Array]):
@@ -97,9 +97,8 @@ class LogitGate(Logit[Array]):
         if block.groups and not self.binding.constraints.mixed:
             for term in own.linear._columns:
                 values = block.extra(COVARIATES)[self.binding.schema.terms.index(term)]
-                for place in np.flatnonzero(
-                    ~np.isclose(values, values[block.groups.first], 1e-12, 0)
-                )[:1].tolist():
+                differs = ~np.isclose(values, values[block.groups.first], 1e-12, 0)
+                for place in np.flatnonzero(differs)[:1].tolist():
                     raise ValueError(
                         f"the weights' covariate {name_of(term)!r} varies within the group of row "
                         f"{block.number(place)}; use one value for each group, such as its first"

@@ -37,12 +37,11 @@ class Pointwise:
     def __init__(self, family: RowFormulas, x: Array, bounds: tuple[Array, Array] | None) -> None:
         self.family, self.x, self._bounds = family, x, bounds
         self.exact = None if bounds is None else bounds[0] == bounds[1]
+        self._censored = np.flatnonzero([] if bounds is None else bounds[0] < bounds[1])
 
     def values(self, p: Parameters, predictors: Mapping[str, Array]) -> Array:
         table = self.family._logpdf(p, self.x)
-        if self._bounds is not None and len(
-            rows := np.flatnonzero(self._bounds[0] < self._bounds[1])
-        ):
+        if self._bounds is not None and len(rows := self._censored):
             own = p.map(lambda values: values[:, rows] if values.shape[1] > 1 else values)
             low, high = (ends[rows] for ends in self._bounds)
             table[:, rows] = log_probabilities(self.family._log_tails, own, low, high)
@@ -62,15 +61,11 @@ class Pointwise:
         centre, spacings, bends = self.values(p, {}), {}, []
         gradients, hessian = [], {}
         for j, name in enumerate(predictors):
-            spacing = (
-                _SPACING * links[name].natural_step(p) if not links[name].closed[0] else _SPACING
-            )
+            link = links[name]
+            spacing = _SPACING * (1.0 if link.closed[0] else link.natural_step(p))
             for attempt in range(6):  # an unknown step adapts until it sees a curvature of order 1
                 ahead, behind = moved(**{name: spacing}), moved(**{name: -spacing})
-                if (
-                    attempt == 5
-                    or (factor := _resized(ahead + behind, weights, links[name])) is None
-                ):
+                if attempt == 5 or (factor := _resized(ahead + behind, weights, link)) is None:
                     break
                 spacing = spacing * factor
             spacings[name] = spacing
@@ -83,9 +78,8 @@ class Pointwise:
             hessian[j, k] = (both - bends[j] - bends[k]) / (2 * a * b)
         counts = weights > 0
         hessian = {pair: _finite(own, counts) for pair, own in hessian.items()}
-        return RowSlopes(
-            np.where(counts, centre, 0.0), [_finite(g, counts) for g in gradients], hessian
-        )
+        gradients = [_finite(own, counts) for own in gradients]
+        return RowSlopes(np.where(counts, centre, 0.0), gradients, hessian)
 
 
 def _finite(values: Array, counts: Array) -> Array:
@@ -112,7 +106,7 @@ class Canonical(Pointwise):
 
     def values(self, p: Parameters, predictors: Mapping[str, Array]) -> Array:
         (eta,) = predictors.values()
-        return self.x * eta - self._cumulant(eta)[0] + self._log_base
+        return np.asarray(self.x * eta - self._cumulant(eta)[0] + self._log_base)
 
     def slopes(
         self,
@@ -128,9 +122,7 @@ class Canonical(Pointwise):
             return RowSlopes(value, [self.x - mean], {(0, 0): -mean})
         # The chance of the rarer outcome keeps its digits, where 1 - p would lose them.
         rarer = mean / (1 + mean)
-        gradient = np.where(
-            eta > 0, self.x - self._trials * (1 - rarer), self.x - self._trials * rarer
-        )
+        gradient = self.x - self._trials * np.where(eta > 0, 1 - rarer, rarer)
         return RowSlopes(value, [gradient], {(0, 0): self._trials * rarer * (rarer - 1)})
 
     def _cumulant(self, eta: Array) -> tuple[Array, Array]:

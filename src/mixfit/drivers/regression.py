@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -50,7 +51,7 @@ class Regression(Scoring[Designs]):
         self.linear = {n: d for n, d in domains.items() if isinstance(d, Coefficients)}
         smooth = [name for name, domain in domains.items() if domain.smooth]
         moving = [n for n in smooth if not np.all(constraints.fixed.get(n, False))] or smooth
-        self._links = {n: self.linear[n].link if n in self.linear else domains[n] for n in moving}
+        self._links = {n: self.linear[n].target if n in self.linear else domains[n] for n in moving}
         counts = [np.atleast_1d(domains[name].sharers(constraints)) for name in moving]
         edges = pairwise(accumulate(map(len, counts), initial=0))
         self.parts = {name: slice(*ends) for name, ends in zip(moving, edges, strict=True)}
@@ -100,14 +101,13 @@ class Regression(Scoring[Designs]):
 
     def start(self, p: Parameters, batch: Batch[Designs], step: Step[Designs]) -> Parameters:
         """From the family's own start, with no slopes."""
-        constant = p.but(
-            **{n: np.full((p.n_copies, 1), d.link.placeholder) for n, d in self.linear.items()}
-        )
+        blank = {name: own.target.placeholder for name, own in self.linear.items()}
+        constant = p.but(**{name: np.full((p.n_copies, 1), v) for name, v in blank.items()})
         if self._plain is not None:
             constant = self._plain_start(self._plain, constant, batch, step)
         first, totals = constant.but(), np.maximum(step.totals, 1e-300)
         for (name, own), offset in zip(self.linear.items(), batch.features.offsets, strict=True):
-            level = own.link.link(constant[name]) - _sums(batch.weights, offset) / totals
+            level = own.target.link(constant[name]) - _sums(batch.weights, offset) / totals
             first[name] = step.settle(name, np.nan_to_num(level) * own.constant)
         return self.update(first, self.statistics(first, batch), replace(step, current=first))
 
@@ -129,34 +129,26 @@ class Regression(Scoring[Designs]):
         """The first copy's standardised scores in its first linear parameter, and its terms."""
         _, gradients, bends = self._row_slopes(p, batch)
         name = next((name for name in self.parts if name in self.linear), next(iter(self.parts)))
-        j, designs = (
-            list(self.parts).index(name),
-            dict(zip(self.linear, batch.features.designs, strict=True)),
-        )
+        j, designs = list(self.parts).index(name), batch.features.designs
         bend = np.abs(bends[j, j][0])
-        return gradients[j][0] / np.sqrt(bend + bend.mean() / 10 + 1e-300), designs.get(
-            name, np.ones((1, 1))
-        )[1:]
+        terms = designs[list(self.linear).index(name)][1:] if name in self.linear else np.empty(0)
+        return gradients[j][0] / np.sqrt(bend + bend.mean() / 10 + 1e-300), terms
 
     # Coordinates
 
     def pack(self, p: Parameters) -> Array:
-        return np.hstack(
-            [p[n] if n in self.linear else own.link(p[n]) for n, own in self._links.items()]
-        )
+        own = (p[n] if n in self.linear else link.link(p[n]) for n, link in self._links.items())
+        return np.hstack(list(own))
 
     def unpack(self, point: Array, like: Parameters) -> Parameters:
         own = {name: point[:, part].copy() for name, part in self.parts.items()}
-        return like.but(
-            **{n: c if n in self.linear else self._links[n].unlink(c) for n, c in own.items()}
-        )
+        constants = {n: self._links[n].unlink(own[n]) for n in own if n not in self.linear}
+        return like.but(**own | constants)
 
     def _natural_steps(self, slopes: Slopes) -> Array:
         """Those of a location are in the data's units, so its curvature tells them."""
-        steps, bends = (
-            np.ones(slopes.gradient.shape),
-            np.abs(slopes.hessian.diagonal(axis1=1, axis2=2)),
-        )
+        steps = np.ones(slopes.gradient.shape)
+        bends = np.abs(slopes.hessian.diagonal(axis1=1, axis2=2))
         for name, part in self.parts.items():
             if not self._links[name].is_spread and math.isinf(self._links[name].low):
                 bend = pool(bends[:, part].mean(axis=1, keepdims=True), self.ties.group)
@@ -167,9 +159,8 @@ class Regression(Scoring[Designs]):
         if not self.binding.dimension:
             return super()._spikes(slopes, step)
         rows, loglik, _ = slopes.sums.T
-        return np.asarray(
-            (loglik > -rows * np.log(step.floor)) & (rows > 0.01 * slopes.totals[:, 0])
-        )
+        measured = rows > 0.01 * slopes.totals[:, 0]  # unless nearly all are censored
+        return np.asarray(measured & (loglik > -rows * np.log(step.floor)))
 
     def _by_row(self, p: Parameters, features: Designs) -> tuple[Parameters, dict[str, Array]]:
         """Each row's parameters; and the predictors of those that are estimated."""
@@ -180,9 +171,8 @@ class Regression(Scoring[Designs]):
         }
         if features.rows.takes_predictors:
             return p, predictors
-        return p.but(
-            **{n: self.linear[n].link.unlink(eta) for n, eta in linear.items()}
-        ), predictors
+        values = {name: self.linear[name].target.unlink(eta) for name, eta in linear.items()}
+        return p.but(**values), predictors
 
     def _row_slopes(self, p: Parameters, batch: Batch[Designs]) -> RowSlopes:
         own, predictors = self._by_row(p, batch.features)
@@ -191,13 +181,10 @@ class Regression(Scoring[Designs]):
     def _plain_start(
         self, plain: AnyDriver, p: Parameters, batch: Batch[Designs], step: Step[Designs]
     ) -> Parameters:
-        fixed = {
-            name: mask for name, mask in step.constraints.fixed.items() if name not in self.linear
-        }
+        fixed = {n: mask for n, mask in step.constraints.fixed.items() if n not in self.linear}
         binding = plain.binding._replace(constraints=step.constraints._replace(fixed=fixed))
-        own = Batch(
-            plain.features(batch.features.rows.x[None], batch.features.block), batch.weights
-        )
+        features = plain.features(batch.features.rows.x[None], batch.features.block)
+        own = Batch(features, batch.weights)
         return plain.start(p, own, replace(step.on(own), current=p, binding=binding))
 
 
@@ -207,11 +194,10 @@ class LeastSquares(Regression):
     def __init__(self, binding: Binding, rows: RowModel, plain: AnyDriver | None) -> None:
         super().__init__(binding, rows, plain, 0.0)
         own = self.linear["mu"]
-        self._links, self.parts = {"mu": own.link}, {"mu": slice(own.size)}
+        self._links, self.parts = {"mu": own.target}, {"mu": slice(own.size)}
         self.ties = Ties(own.sharers(binding.constraints).tolist())
-        self.traits = Traits(
-            4.0 + own.size**2 / 10, self.traits.overhead / 2, n_slopes=self.traits.n_slopes
-        )
+        cost, general = 4.0 + own.size**2 / 10, self.traits
+        self.traits = Traits(cost, general.overhead / 2, n_slopes=general.n_slopes)
 
     def log_density(self, p: Parameters, features: Designs, out: Array) -> Array:
         residuals = self._residuals(p, features)
@@ -227,34 +213,26 @@ class LeastSquares(Regression):
         pull, (design,) = weights * residuals, features.designs
         squares = np.einsum("mr,mr->m", pull, residuals)
         totals, _, products = kernels.products(design, weights)
-        return Slopes(
-            totals,
-            -squares / 2,
-            _sums(pull, design),
-            -products,
-            _sums(weights, features.rows.x[None]),
-        )
+        values = _sums(weights, features.rows.x[None])
+        return Slopes(totals, -squares / 2, _sums(pull, design), -products, values)
 
     def update(self, p: Parameters, statistics: Slopes, step: Step[Designs]) -> Parameters:
         coef = self.ties.averaged(p.mu)
-        moved = not np.allclose(coef, p.mu, 1e-12, 0) if self.ties.group > 1 else False
+        moved = self.ties.group > 1 and not np.allclose(coef, p.mu, 1e-12, 0)
         for _ in range(3):  # again, if the line moved so far that rounding spoilt the new squares
             if moved:
-                here = p.but(mu=coef)
-                statistics = step.revisit(
-                    lambda batch, at=here: self.statistics(at, batch._replace(memo=None))
-                )  # type: ignore[misc]
+                statistics = step.revisit(partial(self._afresh, p.but(mu=coef)))
             move = self._solved(p, statistics, step)
+            slope = 2 * statistics.gradient + np.einsum("mij,mj->mi", statistics.hessian, move)
             before, coef = -2 * statistics.value, coef + move
-            squares = before - np.einsum(
-                "mi,mi->m",
-                move,
-                2 * statistics.gradient + np.einsum("mij,mj->mi", statistics.hessian, move),
-            )
+            squares = before - np.einsum("mi,mi->m", move, slope)
             if not (moved := bool((squares < 1e-6 * before).any())):
                 break
         variance = step.mean("sigma", np.maximum(squares, 0.0)[:, None], statistics.totals)
         return Parameters(mu=step.settle("mu", coef), sigma=step.spread("sigma", np.sqrt(variance)))
+
+    def _afresh(self, p: Parameters, batch: Batch[Designs]) -> Slopes:
+        return self.statistics(p, batch._replace(memo=None))
 
     def centre_and_scale(self, p: Parameters, statistics: Slopes) -> tuple[Array, Scale]:
         return statistics.sums / statistics.totals, Deviations(p.sigma)
@@ -262,9 +240,8 @@ class LeastSquares(Regression):
     def _solved(self, p: Parameters, slopes: Slopes, step: Step[Designs]) -> Array:
         """Copies that share coefficients count by their present precisions."""
         precision = 1 / p.sigma**2 if self.ties.group > 1 else np.ones(p.sigma.shape)
-        factor = self._free(step) * np.sqrt(
-            precision / (pool(precision * slopes.totals, self.ties.group) + 1e-300)
-        )
+        total = pool(precision * slopes.totals, self.ties.group) + 1e-300
+        factor = self._free(step) * np.sqrt(precision / total)
         hessian = np.nan_to_num(slopes.hessian * factor[:, :, None] * factor[:, None])
         return self.ties.move(np.nan_to_num(slopes.gradient * factor**2), hessian, math.inf)
 
@@ -284,12 +261,11 @@ def _sums(weights: Array, design: Array | None) -> Array:
 
 def _products(weights: Array, first: Array | None, second: Array | None) -> Array:
     """Each copy's weighted `first @ second.T`, where None is a row of ones."""
-    if first is None or second is None:
-        return (
-            _sums(weights, second)[:, None] if first is None else _sums(weights, first)[:, :, None]
-        )
+    if first is None:
+        return _sums(weights, second)[:, None]
+    if second is None:
+        return _sums(weights, first)[:, :, None]
     if first is second:
         return kernels.products(first, weights)[2]
-    return kernels.products(np.concatenate([first, second]), weights)[2][
-        :, : len(first), len(first) :
-    ]
+    both, size = kernels.products(np.concatenate([first, second]), weights)[2], len(first)
+    return both[:, :size, size:]

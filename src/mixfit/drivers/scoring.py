@@ -43,14 +43,12 @@ class Scoring(Driver[F, Slopes]):
         def outlook(slopes: Slopes) -> Outlook:
             walled[:] |= (spike := self._spikes(slopes, step))
             move = self.move(slopes, free, weight, LONGEST_MOVE)
-            promise = (
-                pool(np.nan_to_num(slopes.gradient * move).sum(axis=1) * ~walled, group) / weight
-            )
+            gains = np.nan_to_num(slopes.gradient * move).sum(axis=1) * ~walled
+            promise = pool(gains, group) / weight
             value = pool(np.where(spike, -np.inf, slopes.value), group) / weight
             short = step.rules.accelerated or promise * 1e3 < enough
-            return Outlook(
-                value, move, promise, short & (promise <= enough) & (pool(walled, group) == 0)
-            )
+            trusted = short & (promise <= enough) & (pool(walled, group) == 0)
+            return Outlook(value, move, promise, trusted)
 
         def look(point: Array) -> Outlook:
             return outlook(step.revisit(partial(self.statistics, self.unpack(point, p))))
@@ -67,7 +65,8 @@ class Scoring(Driver[F, Slopes]):
         steps = self._natural_steps(slopes) * free
         gradient = np.nan_to_num(slopes.gradient * steps / weight[:, None], posinf=0, neginf=0)
         hessian = slopes.hessian * steps[:, :, None] * (steps / weight[:, None])[:, None]
-        return self.ties.move(gradient, np.nan_to_num(hessian, posinf=0, neginf=0), longest) * steps
+        move = self.ties.move(gradient, np.nan_to_num(hessian, posinf=0, neginf=0), longest)
+        return np.asarray(move * steps)
 
     def _free(self, step: Step[F]) -> Array:
         free = np.ones((len(step.totals), len(self.ties.counts)), bool)

@@ -28,9 +28,7 @@ def doubts(at: Pass) -> list[str]:
 
 def _too_many_parameters(at: Pass) -> Iterator[str]:
     layout, data = at.stack.layout, at.engine.data
-    varied = (
-        layout.schema.terms or GROUP in layout.schema.extras
-    )  # so that a row is no cell of a table
+    varied = layout.schema.terms or GROUP in layout.schema.extras  # a row is no cell of a table
     if not layout.components or layout.foreign or varied or layout.complexity < 2:
         return
     outcomes: defaultdict[int, float] = defaultdict(float)

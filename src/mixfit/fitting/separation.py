@@ -21,9 +21,8 @@ Scored = Regression | Logit[object]
 def separations(at: Pass) -> Iterator[str]:
     """Where doubling the coefficients, or their part in the flattest direction, costs nothing."""
     for slot in at.stack.layout.slots:
-        saturates = not slot.dimension or not at.engine.data.schema.censored.isdisjoint(
-            slot.columns
-        )
+        censored = at.engine.data.schema.censored.intersection(slot.columns)
+        saturates = censored or not slot.dimension
         if not (slot.is_conditional and saturates):
             continue
         driver = cast(Scored, getattr(slot.driver, "inner", slot.driver))
@@ -34,20 +33,17 @@ def separations(at: Pass) -> Iterator[str]:
             at.stack.but(slot, **driver.unpack(driver.pack(p) + step, p)) for step in probes
         )
         falls = at.loglik - at.engine.loglik(first.joined(*rest))
-        flat = (
-            step
-            for step, fall in zip(probes, falls, strict=True)
-            if fall < _FLAT * at.engine.data.unit
-        )
-        yield from dict.fromkeys(_message(slot, driver, step) for step in flat)
+        flat: dict[bytes, Array] = {}  # the first probe of each group
+        for step, fall in zip(probes, falls, strict=True):
+            if fall < _FLAT * at.engine.data.unit:
+                flat.setdefault(step.any(axis=1).tobytes(), step)
+        yield from (_message(slot, driver, step) for step in flat.values())
 
 
 def _probes(at: Pass, slot: Slot, driver: Scored) -> Iterator[Array]:
     """Changes of the coordinates, each of one group of tied copies."""
-    point, slopes = (
-        driver.pack(at.stack.parameters[slot.index]),
-        cast(Slopes, at.statistics[slot.index]),
-    )
+    point = driver.pack(at.stack.parameters[slot.index])
+    slopes = cast(Slopes, at.statistics[slot.index])
     free = np.zeros(point.shape, bool)
     for name in driver.linear.keys() & driver.parts.keys():
         free[:, driver.parts[name]] = np.logical_not(slot.constraints.fixed.get(name, False))
@@ -63,9 +59,9 @@ def _probes(at: Pass, slot: Slot, driver: Scored) -> Iterator[Array]:
         if own.any() and slopes.totals[own.any(axis=1)].sum() > at.engine.data.unit:
             direction = flattest * own / np.linalg.norm(flattest * own)
             along = (direction * point).sum()
-            yield direction * np.copysign(max(abs(along), 1.0), along)
             if np.linalg.norm(point * own) > _LARGE:
                 yield point * own
+            yield direction * np.copysign(max(abs(along), 1.0), along)
 
 
 def _message(slot: Slot, driver: Scored, step: Array) -> str:

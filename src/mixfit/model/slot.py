@@ -203,8 +203,11 @@ def _driver(members: Sequence[Sequence[Value]], place: Place, schema: Schema) ->
         driver = Censored(driver, family._log_tails)
     if (linears := family._linears) or family._settings:
         fixed = {name: bool(np.all(constraints.fixed.get(name, False))) for name in linears}
-        own = {n: Coefficients(linears[n], schema, len(members), fixed[n]) for n in linears}
-        binding = driver.binding._replace(domains={**binding.domains, **own})
+        own = {
+            n: Coefficients(linears[n], schema, len(members), fixed[n], linears) for n in linears
+        }
+        others = {name: domain.beside(linears) for name, domain in binding.domains.items()}
+        binding = driver.binding._replace(domains={**others, **own})
         driver = family._regression(binding, None if family._settings else driver)
     return (
         Masked(driver)

@@ -121,7 +121,7 @@ def _path(columns: dict[Key, Table], along: Key) -> tuple[Array, dict[Key, objec
 
 
 def _width(table: Table) -> int:
-    return as_matrix(table.values).shape[1]
+    return int(as_matrix(table.values).shape[1])
 
 
 def _means(model: Mixture, path: dict[Key, object], n: int) -> Array:

@@ -95,10 +95,8 @@ class Site:
     def _without(self, gone: frozenset[int]) -> Array:
         """The responsibilities if some components were not there."""
         gate, block = self._node.slot, rows_in(self._arena)
-        p, mask = (
-            self._fit.parameters[gate.index],
-            np.zeros((len(gate.members), len(self.tau)), bool),
-        )
+        p = self._fit.parameters[gate.index]
+        mask = np.zeros((len(gate.members), len(self.tau)), bool)
         mask[self._member, sorted(gone)] = True
         rest = self._fit.but(gate, **cast(Gate, gate.driver).without(p, mask))
         log_density, visit = rest.evaluate(block)

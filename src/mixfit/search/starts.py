@@ -54,11 +54,8 @@ def _space(arena: Arena, columns: Columns, regressions: list[Slot]) -> Space:
             terms += list(found[1])
     subsets = [slice(None)]
     if regressions:
-        x, start, end = (
-            np.array([*products, *residuals, *terms, *x]),
-            len(products),
-            len(products) + len(x),
-        )
+        start, end = len(products), len(products) + len(x)
+        x = np.array([*products, *residuals, *terms, *x])
         subsets = [slice(start, end), slice(end), slice(end, None)]
     if block.groups:
         x = block.groups.sums(np.nan_to_num(x)) / block.groups.sums(1.0 * ~np.isnan(x))
@@ -82,12 +79,8 @@ def clustered(arena: Arena, node: MixtureNode, _: Visit, weights: Array) -> Arra
         for i, rows in enumerate(labelled[seeded, 0]):
             known[i] = space.central_row(rows) if rows.any() else known[i]
     labels = _groups(arena, space, weights, known.T.repeat(n_starts, axis=0))
-    if (
-        node.slot.constraints.fixed
-        and len(node.members) == 1
-        and known.max() < 0
-        and not node.slot.is_conditional
-    ):
+    sizes_known = node.slot.constraints.fixed and not node.slot.is_conditional
+    if sizes_known and len(node.members) == 1 and known.max() < 0:
         labels = _matched_in_size(labels, weights, node.slot.given.weights[0, seeded])
     shares = np.empty((node.n_components, *weights.shape))
     for k in range(node.n_components):

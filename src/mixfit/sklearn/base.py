@@ -44,7 +44,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         same_columns = self._resumes and hasattr(self, "n_features_in_")
         x = self._checked(X, reset=not same_columns, ensure_min_samples=2)
         problem = Problem(
-            x, _checked_sample_weight(sample_weight, x), seed_of(self.random_state, default=0)
+            x, checked_sample_weight(sample_weight, x), seed_of(self.random_state, default=0)
         )
         # Users filter scikit-learn's warning, and only the best run deserves one.
         with warnings.catch_warnings(action="ignore", category=mf.ConvergenceWarning):
@@ -190,7 +190,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         log_density = self.score_samples(X)
         if sample_weight is None:
             return log_density, None
-        weights = np.asarray(bare(_checked_sample_weight(sample_weight, log_density)))
+        weights = np.asarray(bare(checked_sample_weight(sample_weight, log_density)))
         present = weights > 0  # a row of weight 0 may be impossible
         return log_density[present], weights[present]
 
@@ -200,7 +200,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
         log_density, weights = self._weighted_scores(X, sample_weight)
         loglik = float(log_density.sum() if weights is None else log_density @ weights)
         x, model, effect = self._checked(X), self.model_, 1.0
-        data = _observed(data_of(x, _checked_sample_weight(sample_weight, x), model.columns))
+        data = _observed(data_of(x, checked_sample_weight(sample_weight, x), model.columns))
         if data.schema.design:
             with numerics():
                 effect = design_effect(Pass(Engine(data, 1), model._stack_for(data)))
@@ -217,7 +217,7 @@ def _observed(data: Data) -> Data:
     return Data.of(data.take(np.flatnonzero(seen)))
 
 
-def _checked_sample_weight(sample_weight: SampleWeight, rows: object) -> SampleWeight:
+def checked_sample_weight(sample_weight: SampleWeight, rows: object) -> SampleWeight:
     """The same kind of weights, with an array for the numbers."""
     if sample_weight is None:
         return None

@@ -6,7 +6,6 @@ from typing import Literal, Self
 import numpy as np
 from narwhals.dependencies import is_into_dataframe
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 import mixfit as mf
@@ -17,6 +16,7 @@ from ..distributions.base import Model
 from ..distributions.mixture import as_mixture
 from ..em.stopping import MAXITER
 from ..kernels import Array
+from .base import checked_sample_weight
 from .runs import Checked
 from .starts import RandomState, seed_of
 
@@ -62,7 +62,7 @@ class MixtureRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.result_ = mf.fit(
             self.model,
             self._response(y),
-            sample_weight,
+            checked_sample_weight(sample_weight, X),
             covariates=covariates,
             groups=groups,
             method=self.method,
@@ -94,11 +94,6 @@ class MixtureRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         covariates = self._covariates(X)
         each = self.model_.logpdf(self._response(y), covariates=covariates, groups=groups)
         return float(np.mean(np.asarray(each)))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = True  # it depends on the model
-        return tags
 
     def _covariates(self, X: object, reset: bool = False) -> Checked:
         if not reset:
