@@ -4,6 +4,7 @@ import shutil
 import sys
 import tracemalloc
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,11 +55,8 @@ def beside_flexmix():
         _, y, z = lines(family, n=5000)
         blank = mf.Mixture([family(mf.Linear())] * K)
         peer = r_time("flexmix", f"flexmix({model}, k = {K})", np.c_[y, z], setup)
-        yield (
-            f"{title}: the default call, n=5,000",
-            lambda: mf.fit(blank, y, covariates=z),
-            {"flexmix": peer},
-        )  # noqa: B023
+        ours = partial(mf.fit, blank, y, covariates=z)
+        yield f"{title}: the default call, n=5,000", ours, {"flexmix": peer}
 
 
 def beside_stepmix():

@@ -40,10 +40,18 @@ def draw_latent_classes():
     save(plot.profiles(result, x), "profiles")
 
 
+def draw_regressions():
+    countries = mf.datasets.co2()
+    lines = mf.Mixture([mf.Normal(mu=mf.Linear(["GNP"]))] * 2)
+    result = mf.fit(lines, countries["CO2"], covariates=countries)
+    save(result.plot(countries["CO2"], covariates=countries), "regressions", ylabel="CO2")
+
+
 if __name__ == "__main__":
     with contextlib.chdir(DOCS / "images"):
         draw_faithful()
         draw_latent_classes()
+        draw_regressions()
         for example in EXAMPLES:
             runpy.run_path(str(DOCS.parent / "examples" / f"{example}.py"))
         for path in Path().glob("*.png"):  # a palette keeps the files small

@@ -10,6 +10,7 @@ import pandas as pd
 import mixfit as mf
 
 FOLDER = Path(__file__).parent / "reference" / "covariates"
+BUNDLED = Path(mf.datasets.__file__).parent
 NAMES = sorted(path.stem for path in (FOLDER / "cases").glob("*.json"))
 LINEAR = {"Poisson": "rate", "Weibull": "scale", "Binomial": "p", "Bernoulli": "p"}
 
@@ -38,7 +39,8 @@ def component(spec, shared):
 
 def load(name):
     case = json.loads((FOLDER / "cases" / f"{name}.json").read_text("utf-8"))
-    frame, first = pd.read_csv(FOLDER / "data" / case["data"]), case["components"][0]
+    paths = (folder / case["data"] for folder in (FOLDER / "data", BUNDLED))
+    frame, first = pd.read_csv(next(filter(Path.exists, paths))), case["components"][0]
     components = [component(spec, case["shared"]) for spec in case["components"]]
     weights = mf.Linear(case["weight_terms"]) if case["weight_terms"] else None
     model = mf.Mixture(components, weights) if len(components) > 1 else components[0]

@@ -93,6 +93,14 @@ def test_a_version_1_file_still_opens():
     assert mf.load(VERSION_1) == EVERYTHING
 
 
+def test_a_version_2_file_still_opens():
+    model = mf.load(VERSION_1.with_name("version2.json"))
+    chicks = mf.datasets.chick_weights()
+    chicks["half"] = np.where(chicks["chick"] > 25, "second", "first")
+    loglik = model.logpdf(chicks["weight"], covariates=chicks, groups=chicks["chick"]).sum()
+    assert loglik == pytest.approx(-2334.45799954, abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -1,6 +1,7 @@
 """A model's view of a table, for the figures, the estimators and the command line."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from .data import data_of
 from .data.covariates import Context, Key
@@ -27,10 +28,19 @@ def column_levels(model: Model, n_columns: int | None = None) -> list[Categories
     return own._levels(n_columns or own._n_columns or 1)
 
 
-def covariates_of(model: Model) -> tuple[list[Key], list[str]]:
-    """The columns that a fitted model reads, and those of them that are numbers of trials."""
+class Covariates(NamedTuple):
+    """The columns that a fitted model reads."""
+
+    keys: list[Key]
+    trials: list[str]  # those that are numbers of trials
+    coded: list[str]  # those that a formula takes for levels
+
+
+def covariates_of(model: Model) -> Covariates:
     trials = [key for part in parts_of(adopt(model)) for key in part._settings.values()]
-    return Context(terms=terms_of([adopt(model)])).keys, trials
+    terms = terms_of([adopt(model)])
+    coded = [name for term in terms if isinstance(term, tuple) for name in term[0].coded]
+    return Covariates(Context(terms=terms).keys, trials, coded)
 
 
 def with_names(model: Model, names: Iterable[str]) -> Model:

@@ -149,7 +149,7 @@ def predict(
 ) -> None:
     """Print each row's most probable component, and its probabilities, as CSV."""
     mixture = as_mixture(mf.load(model))
-    keys, hints = covariates_of(mixture)[0], _hints(header, skip, decimal, delimiter, na)
+    keys, hints = covariates_of(mixture).keys, _hints(header, skip, decimal, delimiter, na)
     sheet = Sheet(data, hints, [*(mixture.columns or ()), *map(str, keys)])
     if keys or groups:  # an empty row has no prediction
         sheet.drop_empty_rows()
@@ -182,7 +182,7 @@ def sample(
 ) -> None:
     """Print rows drawn from a saved model, as CSV."""
     distribution = mf.load(model)
-    if bool(keys := covariates_of(distribution)[0]) != bool(covariates):
+    if bool(keys := covariates_of(distribution).keys) != bool(covariates):
         raise ValueError(f"this model {'needs' if keys else 'takes no'} --covariates")
     if covariates:
         sheet = Sheet(covariates, _hints(None, 0, None, None, None), [*map(str, keys)])

@@ -172,7 +172,8 @@ class Blocks:
 
     def _split(self, n_copies: int) -> list[Block]:
         """Their ends do not depend on the number of threads, so no sum does."""
-        doubles, d = _DEVICE_DOUBLES if self.on_device else _BLOCK_DOUBLES, self.schema.d
+        doubles = _DEVICE_DOUBLES if self.on_device else _BLOCK_DOUBLES
+        d = self.schema.d + len(self.schema.terms)
         size = max(doubles // (n_copies + d + 128 * self.on_device), MIN_BLOCK_ROWS)
         count = -(-self.n // size)
         shareable = not self.on_device and self.n * n_copies * (d + 2) > _WORTH_TWO_THREADS

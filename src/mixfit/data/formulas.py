@@ -6,7 +6,7 @@ formulaic runs a factor as Python, so each is first checked to use only `TRANSFO
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -49,6 +49,13 @@ class Formula:
         encoded = json.dumps(state, default=lambda array: array.tolist(), sort_keys=True)
         return cls(text, names, terms, len(names) < len(pairs), encoded)
 
+    @property
+    def coded(self) -> list[str]:
+        """The variables that it takes for levels."""
+        names = variables_of(self.text)
+        factors = json.loads(self.state)["levels"]
+        return [name for factor in factors for name in variables_of(_as_term(factor, names))]
+
     def columns(self, variables: Mapping[str, Table]) -> Array:
         """`(n, len(names))`."""
         state = json.loads(self.state, object_hook=_with_whole_keys)
@@ -63,7 +70,7 @@ class Formula:
         return np.asarray(matrix, float)[:, self.intercept :]
 
 
-def _as_term(factor: str, variables: Mapping[str, Table]) -> str:
+def _as_term(factor: str, variables: Container[str]) -> str:
     return f"`{factor}`" if factor in variables else f"{{{factor}}}"
 
 
@@ -161,8 +168,6 @@ def _materialize(
     context = {name: getattr(np, name) for name in _MATHS} | {"bs": stateful_transform(bs)}
     try:
         with np.errstate(all="ignore"):
-            return spec.get_model_matrix(
-                frame if variables else pandas.DataFrame(index=[0]), context
-            )
+            return spec.get_model_matrix(frame if variables else frame.reindex([0]), context)
     except formulaic.errors.FormulaicError as error:
         raise ValueError(f"cannot evaluate the formula {text!r}: {error}") from None

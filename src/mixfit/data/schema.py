@@ -16,7 +16,13 @@ Term = str | int | tuple[Formula, int]  # a covariate's name or number, or a for
 
 def triangle(parts: Sequence[Array]) -> Array:
     """The R of the QR decomposition of these rows."""
-    return np.asarray(np.linalg.qr(np.vstack(parts), mode="r"))
+    rows = np.vstack(parts)
+    # Short stacks stay in cache, and wake no BLAS threads to spin beside ours.
+    while len(rows) > 2 * (height := max(256, 4 * rows.shape[1])):
+        whole = len(rows) // height * height
+        tops = np.linalg.qr(rows[:whole].reshape(-1, height, rows.shape[1]), mode="r")
+        rows = np.vstack([*tops, rows[whole:]])
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 class Schema(NamedTuple):

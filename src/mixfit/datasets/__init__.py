@@ -8,7 +8,18 @@ import numpy as np
 
 from ..kernels import Array
 
-__all__ = ["Dataset", "crabs", "death_notices", "faithful", "iris"]
+__all__ = [
+    "Dataset",
+    "biochemists",
+    "cheating",
+    "chick_weights",
+    "co2",
+    "crabs",
+    "death_notices",
+    "faithful",
+    "iris",
+    "melanoma",
+]
 
 
 class Dataset(NamedTuple):
@@ -50,9 +61,60 @@ def death_notices() -> Dataset:
     return _load("death_notices", weights="count")
 
 
-def _load(name: str, labels: str = "", weights: str = "") -> Dataset:
+# Those that have covariates are dicts of columns.
+
+
+def co2() -> dict[str, Array]:
+    """CO2 emission and GNP, both for each person, in 28 countries.
+
+    Hurn, Justel and Robert (2003), Journal of Computational and Graphical Statistics 12, 55-79.
+    """
+    return _numbers("co2")
+
+
+def biochemists() -> dict[str, Array]:
+    """The articles, `art`, of 915 doctoral students, with five covariates.
+
+    Long (1990), Social Forces 68, 1297-1316.
+    """
+    return _numbers("biochemists_covariates")
+
+
+def melanoma() -> dict[str, Array]:
+    """The `time`, in days, for which 205 patients were followed; `event` is death from melanoma.
+
+    Andersen, Borgan, Gill and Keiding (1993), Statistical Models Based on Counting Processes.
+    """
+    return _numbers("melanoma")
+
+
+def cheating() -> dict[str, Array]:
+    """The answers of 315 students to four questions, with 2 for yes; and their grades, `GPA`.
+
+    Dayton (1998), Latent Class Scaling Analysis.
+    """
+    return _numbers("cheating")
+
+
+def chick_weights() -> dict[str, Array]:
+    """578 weighings, in grams, of 50 chicks at a `time` of 0 to 21 days.
+
+    Crowder and Hand (1990), Analysis of Repeated Measures.
+    """
+    return _numbers("chickweight")
+
+
+def _cells(name: str) -> dict[str, Array]:
     header, *rows = csv.reader((files(__name__) / f"{name}.csv").read_text("utf-8").splitlines())
-    table = dict(zip(header, np.array(rows).T, strict=True))
+    return dict(zip(header, np.array(rows).T, strict=True))
+
+
+def _numbers(name: str) -> dict[str, Array]:
+    return {column: cells.astype(float) for column, cells in _cells(name).items()}
+
+
+def _load(name: str, labels: str = "", weights: str = "") -> Dataset:
+    table = _cells(name)
     groups, counts = table.pop(labels, None), table.pop(weights, None)
     x = np.column_stack(list(table.values())).astype(float).squeeze()
     return Dataset(x, tuple(table), groups, None if counts is None else counts.astype(float))

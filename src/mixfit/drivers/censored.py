@@ -177,9 +177,7 @@ def _between(
 ) -> tuple[Array, Array]:
     """A difference of log tails, on the side where they are small; and its share of the larger."""
     on_left = below_high < above_low
-    outer, inner = (
-        np.where(on_left, below_high, above_low),
-        np.where(on_left, below_low, above_high),
-    )
+    outer = np.where(on_left, below_high, above_low)
+    inner = np.where(on_left, below_low, above_high)
     share = -np.expm1(inner - outer)
     return np.where(share > 0, outer + np.log(share), -np.inf), share

@@ -7,7 +7,6 @@ a covariate's units or origin. The shared terms come last, which keeps them shar
 from collections.abc import Collection
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from .. import kernels
 from ..data import Block, Schema
@@ -42,7 +41,7 @@ class Coefficients(Domain):
         """The coefficients that come nearest to a predictor of 1."""
         if schema.basis is not None and not fixed:
             self._orthonormalize(schema.basis[:, self._places()] / schema.basis[0, 0])
-        self._inverse = solve_triangular(self._factor, np.eye(self.size))
+        self._inverse = np.linalg.inv(self._factor)
 
     def _places(self) -> Array:
         """Of its terms, after a column of ones."""
@@ -57,7 +56,7 @@ class Coefficients(Domain):
         names = np.take(self.linear.names, self._order).tolist()
         redundant = self._factor.diagonal() <= _COLLINEAR * self._spreads + noise
         for j in np.flatnonzero(redundant)[:1]:
-            parts = np.abs(solve_triangular(factor[:j, :j], factor[:j, j])) * self._spreads[:j]
+            parts = np.abs(np.linalg.solve(factor[:j, :j], factor[:j, j])) * self._spreads[:j]
             others = [
                 repr(names[i]) for i in np.flatnonzero(parts > 1e-4 * self._spreads[j] + noise[j])
             ]

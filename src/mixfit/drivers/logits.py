@@ -1,6 +1,5 @@
 """Multinomial logits: for a mixture's weights, and for the levels of a `Categorical`."""
 
-from itertools import combinations_with_replacement
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -13,7 +12,6 @@ from .coefficients import Coefficients
 from .driver import AnyDriver, F, Traits
 from .newton import Ties
 from .parameters import Parameters
-from .regression import predictor
 from .scoring import Scoring, Slopes
 from .step import Batch, Binding, Step
 
@@ -27,6 +25,11 @@ class Logit(Scoring[F]):
         self.linear = {self.name: (own := cast(Coefficients, domain))}
         self.ties = Ties(np.tile(own.sharers(binding.constraints), n_outcomes - 1).tolist() or [1])
         self.parts, size = {self.name: slice(None)}, (n_outcomes - 1) * own.size
+        outcome, term = np.divmod(np.arange(size), own.size)
+        self._unpacking = (
+            _pairs(n_outcomes - 1)[np.ix_(outcome, outcome)],
+            _pairs(own.size)[np.ix_(term, term)],
+        )
         self.traits = Traits(
             8.0 * n_outcomes + size**2 / 10, 2e5 + 5e3 * size**2, revisits=True, accelerates=True
         )
@@ -44,49 +47,37 @@ class Logit(Scoring[F]):
 
     def start(self, p: Parameters, batch: Batch[F], step: Step[F]) -> Parameters:
         """With no slopes, since the covariates may separate the groups of a partition."""
-        counts = np.maximum(step.pool(self.name, self._counts(batch)), 0.5 * step.data.unit)
+        totals = self._counts(self._outcomes(batch), p.n_copies)
+        counts = np.maximum(step.pool(self.name, totals), 0.5 * step.data.unit)
         first = np.log(counts / counts[:, :1])[:, :, None] * self.linear[self.name].constant
         return Parameters({self.name: step.settle(self.name, first)})
 
-    def _counts(self, batch: Batch[F]) -> Array:
-        return kernels.row_sums(self._outcomes(batch)).reshape(-1, len(batch.weights)).T.copy()
+    def _counts(self, outcomes: Array, n_copies: int) -> Array:
+        return kernels.row_sums(outcomes).reshape(-1, n_copies).T.copy()
 
     def _outcomes(self, batch: Batch[F]) -> Array:
         """Each row's weight, split among the outcomes."""
         raise NotImplementedError
 
-    def _predictors(self, p: Parameters, design: Array) -> Array:
-        by_outcome = np.ascontiguousarray(p[self.name].swapaxes(0, 1)).reshape(-1, len(design))
-        return predictor(by_outcome, design, np.zeros((1, design.shape[1])))
-
     def log_chances(self, p: Parameters, design: Array) -> Array:
         """`(K, M, rows)`."""
-        logits, log_sums = self._predictors(p, design), kernels.empty(p.n_copies, design.shape[1])
-        ones = np.ones(p[self.name].shape[:2]), np.ones((1, design.shape[1]))
-        kernels.normalize(logits.copy(), *ones, log_sums)
-        return logits.reshape(-1, *log_sums.shape) - log_sums
+        n_copies, n_outcomes, _ = (coefficients := p[self.name]).shape
+        out = kernels.empty(n_outcomes * n_copies, design.shape[1])
+        kernels.log_chances(np.ascontiguousarray(coefficients), design, out)
+        return out.reshape(n_outcomes, n_copies, -1)
 
     def _slopes(self, p: Parameters, batch: Batch[F], design: Array) -> Slopes:
-        coefficients, weights = p[self.name], batch.weights
-        n_copies, n_outcomes, size = coefficients.shape
-        expected = self._predictors(p, design)
-        log_sums = kernels.normalize(
-            expected, np.ones((n_copies, n_outcomes)), weights, np.empty((0, 0))
-        )[1]
-        seen, due = (
-            kernels.weighted_sums(own, design).reshape(n_outcomes, n_copies, size).swapaxes(0, 1)
-            for own in (self._outcomes(batch), expected)
-        )
-        expected = expected.reshape(n_outcomes, n_copies, -1)
-        chances = expected / np.maximum(weights, 1e-300)
-        hessian = np.zeros((n_copies, n_outcomes, size, n_outcomes, size))
-        for j, k in combinations_with_replacement(range(1, n_outcomes), 2):
-            products = kernels.products(design, expected[j] * (chances[k] - (j == k)))[2]
-            hessian[:, j, :, k] = hessian[:, k, :, j] = products
-        gradient = (seen - due)[:, 1:].reshape(n_copies, -1)
-        square = hessian[:, 1:, :, 1:].reshape(*gradient.shape, gradient.shape[1])
-        value = (seen * coefficients).sum(axis=(1, 2)) - log_sums
-        return Slopes(kernels.row_sums(weights), value, gradient, square, self._counts(batch))
+        coefficients, outcomes = np.ascontiguousarray(p[self.name]), self._outcomes(batch)
+        value, gradient, packed = kernels.logit_slopes(coefficients, design, outcomes)
+        counts = self._counts(outcomes, p.n_copies)
+        totals, hessian = counts.sum(axis=1, keepdims=True), packed[:, *self._unpacking]
+        return Slopes(totals, value, gradient.reshape(p.n_copies, -1), hessian, counts)
+
+
+def _pairs(size: int) -> Array:
+    """Where each element of a symmetric matrix lies in its lower triangle."""
+    low, high = np.sort(np.indices((size, size)), axis=0)
+    return np.asarray(high * (high + 1) // 2 + low)
 
 
 class LogitGate(Logit[Array]):

@@ -12,7 +12,8 @@ from .newton import LONGEST_MOVE, Outlook, Ties, ascend
 from .parameters import Parameters, pool
 from .step import Step
 
-_TRUSTED = 0.01  # a gain for each row that an accelerated update takes without checking it
+# Gains for each row that a last Newton move makes unchecked. What it leaves is about the square.
+_TRUSTED, _TRUSTED_IF_ACCELERATED = 1e-5, 0.01
 
 
 class Slopes(NamedTuple):
@@ -36,7 +37,8 @@ class Scoring(Driver[F, Slopes]):
         raise NotImplementedError
 
     def update(self, p: Parameters, statistics: Slopes, step: Step[F]) -> Parameters:
-        enough, group = _TRUSTED if step.rules.accelerated else 1e-10, self.ties.group
+        enough = _TRUSTED_IF_ACCELERATED if step.rules.accelerated else _TRUSTED
+        group = self.ties.group
         weight = np.maximum(pool(statistics.totals[:, 0], group), 1e-300)
         free, walled = self._free(step), np.zeros(p.n_copies, bool)
 
@@ -46,8 +48,7 @@ class Scoring(Driver[F, Slopes]):
             gains = np.nan_to_num(slopes.gradient * move).sum(axis=1) * ~walled
             promise = pool(gains, group) / weight
             value = pool(np.where(spike, -np.inf, slopes.value), group) / weight
-            short = step.rules.accelerated or promise * 1e3 < enough
-            trusted = short & (promise <= enough) & (pool(walled, group) == 0)
+            trusted = (promise <= enough) & (pool(walled, group) == 0)
             return Outlook(value, move, promise, trusted)
 
         def look(point: Array) -> Outlook:

@@ -13,6 +13,7 @@ from ..kernels import Array
 from ..model.slot import Slot
 
 _FLAT = 0.02  # a fall in log-likelihood that the data cannot tell from none
+_CURVED = 50.0  # a curvature along a change from which it need not be tried
 _LARGE = 5.0  # the size of a predictor at which all its coefficients may be running off together
 
 Scored = Regression | Logit[object]
@@ -27,7 +28,13 @@ def separations(at: Pass) -> Iterator[str]:
             continue
         driver = cast(Scored, getattr(slot.driver, "inner", slot.driver))
         p = at.stack.parameters[slot.index]
-        if not (probes := list(_probes(at, slot, driver))):
+        hessian, unit = cast(Slopes, at.statistics[slot.index]).hessian, at.engine.data.unit
+        probes = [
+            step
+            for step in _probes(at, slot, driver)
+            if not -np.einsum("mi,mij,mj->", step, hessian, step) > _CURVED * unit
+        ]
+        if not probes:
             continue
         first, *rest = (
             at.stack.but(slot, **driver.unpack(driver.pack(p) + step, p)) for step in probes
@@ -35,7 +42,7 @@ def separations(at: Pass) -> Iterator[str]:
         falls = at.loglik - at.engine.loglik(first.joined(*rest))
         flat: dict[bytes, Array] = {}  # the first probe of each group
         for step, fall in zip(probes, falls, strict=True):
-            if fall < _FLAT * at.engine.data.unit:
+            if fall < _FLAT * unit:
                 flat.setdefault(step.any(axis=1).tobytes(), step)
         yield from (_message(slot, driver, step) for step in flat.values())
 

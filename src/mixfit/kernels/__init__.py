@@ -20,6 +20,7 @@ from .gumbel import gumbel_log_density, gumbel_sums
 from .jit import Array, Function
 from .lanes import LANES
 from .linear import LOG_ZERO
+from .logits import log_chances, logit_slopes
 from .memory import empty, empty_like
 from .mixing import deal
 from .moments import products, recentre

@@ -20,7 +20,7 @@ from .scene import Column, Fitted, position
 from .style import VERBATIM, axes_or_new, legend
 from .style import Key as Entry
 
-_MOST_POINTS = 20_000
+_MOST_POINTS = 3000
 _STEPS = 200
 
 
@@ -45,10 +45,10 @@ def regressions(
     shares = mixture.predict_proba(x, covariates=covariates, groups=groups)
     shares, n = np.asarray(shares), len(shares)
     weights = np.ones(n) if sample_weight is None else as_weights(sample_weight, n)
-    keys, trials = covariates_of(mixture)
+    keys, trials, coded = covariates_of(mixture)
     columns = cast(dict[Key, Table], read_columns(covariates, keys, n))
     along = _chosen(columns, along, trials)
-    grid, path, held = _path(columns, along)
+    grid, path, held = _path(columns, along, along in coded)
     path |= dict.fromkeys(trials, 1)
 
     ax, levels = axes_or_new(ax), columns[along].levels.get(0)
@@ -70,8 +70,9 @@ def regressions(
         curves = list(mixture.weights(path).T)
         ax.set(ylim=(-0.03, 1.03), ylabel="mixing weight")
     entries: list[Entry] = []
-    for k, (curve, share) in enumerate(zip(curves, weights @ shares / weights.sum(), strict=True)):
-        look = "D--" if levels else "-"
+    sizes = weights @ shares / weights.sum() if mixture._linears else mixture.weights
+    for k, (curve, share) in enumerate(zip(curves, sizes, strict=True)):
+        look = "D--" if levels or along in coded else "-"
         (line,) = ax.plot(grid, np.where(np.isfinite(curve), curve, np.nan), look, color=f"C{k}")
         entries += [(line, f"component {k}: {share:.1%}")] * (len(curves) > 1)
     if len(ax.collections) > 1:
@@ -95,12 +96,13 @@ def _chosen(columns: dict[Key, Table], along: Key | None, trials: list[str]) -> 
     return along
 
 
-def _path(columns: dict[Key, Table], along: Key) -> tuple[Array, dict[Key, object], dict[Key, str]]:
+def _path(
+    columns: dict[Key, Table], along: Key, coded: bool
+) -> tuple[Array, dict[Key, object], dict[Key, str]]:
     """Points along a covariate, all the covariates there, and those of them that stand still."""
     cells = columns[along].values
     known, firsts = np.unique(cells, return_index=True)
-    whole = columns[along].levels or len(known) <= 12  # which a formula may take for levels
-    grid = known if whole else np.linspace(known[0], known[-1], _STEPS)
+    grid = known if coded or columns[along].levels else np.linspace(known[0], known[-1], _STEPS)
     powers = np.vander((cells - cells.mean()) / (cells.std() or 1), 5)
     path: dict[Key, object] = {}
     held: dict[Key, str] = {}

@@ -20,6 +20,10 @@ from .proportions import concentrate, trigamma
 
 def log_rising(a: Array, count: Array) -> Array:
     """log(a (a + 1) ... (a + count - 1) / a**count), which stays accurate as a grows."""
+    if np.shape(a)[-1:] == (1,) and np.ndim(count) == 1:
+        distinct, which = np.unique(count, return_inverse=True)
+        if len(distinct) < len(count):
+            return log_rising(a, distinct).take(which, axis=-1)
     a, count = np.broadcast_arrays(a, count)
     return kernels.log_risings(a.flatten(), count.flatten()).reshape(a.shape)
 
@@ -88,9 +92,8 @@ class BetaBinomial(Trials):
         sums = masses[..., :0:-1].cumsum(axis=-1)[..., ::-1] if above else masses.cumsum(axis=-1)
         shape = np.broadcast_shapes(sums.shape[:-1], np.shape(k))
         places = np.broadcast_to(np.nan_to_num(k).clip(0, top).astype(int), shape)[..., None]
-        return np.take_along_axis(np.broadcast_to(sums, (*shape, sums.shape[-1])), places, -1)[
-            ..., 0
-        ]
+        sums = np.broadcast_to(sums, (*shape, sums.shape[-1]))
+        return np.take_along_axis(sums, places, -1)[..., 0]
 
     def _draw(self, n: int, rng: np.random.Generator) -> Array:
         return rng.binomial(self.n, rng.beta(self.a, self.b, n))
