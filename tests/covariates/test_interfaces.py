@@ -21,7 +21,9 @@ def _headless():
 
 @pytest.mark.filterwarnings("ignore::mixfit.DegenerateFitWarning")  # the checks' data are tiny
 def test_check_estimator():
-    check_estimator(MixtureRegressor(mf.Normal(mf.Linear())), on_skip=None)
+    refused = {"check_sample_weight_equivalence_on_dense_data": "it has more terms than rows"}
+    regressor = MixtureRegressor(mf.Normal(mf.Linear()))
+    check_estimator(regressor, expected_failed_checks=refused, on_skip=None)
 
 
 def test_experts_predict_a_kink():

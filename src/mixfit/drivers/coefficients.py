@@ -94,7 +94,7 @@ class Coefficients(Domain):
         return like._but(coef=self._raw(values), _typical=typical)
 
     def _raw(self, values: Array) -> Array:
-        return np.asarray(values @ self._inverse.T)[..., self._order.argsort()] + 0.0
+        return np.asarray(np.asarray(values @ self._inverse.T)[..., self._order.argsort()] + 0.0)
 
     def strongest(self, direction: Array) -> str:
         """The term that has the largest part in a change of the coefficients."""

@@ -13,7 +13,7 @@ _SPAN = 49 * LANES  # rows whose products stay in cache
 @kernel
 def _copy_span(design: Array, start: int, terms: Array) -> int:
     """Returns its length. Zeros fill the rest."""
-    length = min(terms.shape[1], design.shape[1] - start)
+    length: int = min(terms.shape[1], design.shape[1] - start)
     for j in range(len(terms)):
         for r in range(0, terms.shape[1], LANES):
             store(terms, j, r, load(design, j, start + r) if r < length else splat(0.0))
