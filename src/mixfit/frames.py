@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from .data import data_of
 from .data.covariates import Context, Key
-from .distributions.base import Categories, Model
+from .distributions.base import Model
 from .distributions.conditional import parts_of, terms_of
+from .distributions.fittable import Categories
 from .distributions.mixture import adopt
 from .kernels import Array
 

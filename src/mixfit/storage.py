@@ -105,7 +105,8 @@ def _plain(value: Json) -> Json:
     """Standard JSON has no infinity, so it is an object that cannot be taken for a level."""
     if isinstance(value, Linear):
         own = {name: _plain(getattr(value, name)) for name in _OF_A_LINEAR}
-        return {"linear": own, "formula": value._formula and asdict(value._formula)}
+        formula = value._formula and asdict(value._formula)
+        return {"linear": own, "formula": formula, "width": value._width}
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
     if isinstance(value, float) and math.isinf(value):
@@ -117,7 +118,7 @@ def _restored(value: Json) -> Json:
     if not isinstance(value, dict):
         return value
     if "linear" in value:
-        return _linear(value["linear"], value["formula"])
+        return _linear(value["linear"], value["formula"])._but(_width=value["width"])
     if "infinity" in value:
         return math.inf * value["infinity"]
     return {name: _restored(item) for name, item in value.items()}

@@ -52,7 +52,15 @@ def test_levels_and_interactions_are_coded_against_the_first():
 
 @pytest.mark.parametrize(
     "formula",
-    ["bs(a, df=5)", "cr(a, df=4) - 1", "poly(a, 3)", "scale(a) * C(site)", "log(a) + np.sqrt(a)"],
+    [
+        "bs(a, df=5)",
+        "cr(a, df=4) - 1",
+        "cr(a, df=3)",
+        "cc(a, df=3)",
+        "poly(a, 3)",
+        "scale(a) * C(site)",
+        "log(a) + np.sqrt(a)",
+    ],
 )
 def test_new_rows_are_read_with_the_levels_and_knots_of_the_fit(formula, tmp_path):
     model = lines(formula).model
@@ -60,6 +68,55 @@ def test_new_rows_are_read_with_the_levels_and_knots_of_the_fit(formula, tmp_pat
     few = FRAME[FRAME.site == "z"][:3]
     for own in (model, mf.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_allclose(own.mean(few), model.mean(FRAME)[few.index])
+
+
+@pytest.mark.parametrize("dtype", ["int16", "int32", "int64", "float32"])
+def test_arithmetic_is_in_doubles(dtype):
+    whole = FRAME.assign(a=(FRAME.a * 3000).round())
+    first, second = (
+        lines("a + I(a**5)", covariates=own) for own in (whole, whole.astype({"a": dtype}))
+    )
+    assert second.loglik == first.loglik
+
+
+def test_categories_keep_their_declared_order():
+    declared = FRAME.assign(site=pd.Categorical(FRAME.site, [*"zwxy"]))
+    assert lines("site", covariates=declared).model.components[0].mu.names[1:] == (
+        "site[T.x]",
+        "site[T.y]",
+    )
+
+
+@pytest.mark.parametrize("terms", [["size"], "size", "C(size)"])
+def test_numbers_that_were_categories_may_come_back_plain(terms):
+    frame = pd.DataFrame({"size": pd.Categorical(RNG.choice([4, 6, 8], 300))})
+    model = lines(terms, covariates=frame, k=1).model
+    assert model.components[0].mu.names[1].endswith("[T.6]")
+    assert model.at({"size": 6}).mean() == pytest.approx(Y[frame["size"] == 6].mean())
+
+
+def test_rows_and_columns_that_may_not_match_are_refused():
+    model = lines(None, covariates=FRAME[["a", "b"]].to_numpy()).model
+    with pytest.raises(ValueError, match="takes 2 covariates, not 3"):
+        model.mean(np.ones((4, 3)))
+    with pytest.raises(ValueError, match="different indexes"):
+        lines("a + b").model.mean({"a": FRAME.a, "b": FRAME.b[::-1]})
+    with pytest.raises(ValueError, match="x and sample_weight have different indexes"):
+        mf.fit(mf.Normal(mf.Linear("a")), Y, FRAME.a[::-1], covariates=FRAME)
+
+
+def test_whole_labels_are_names():
+    labelled = FRAME[["a", "b"]].set_axis([1, 2], axis=1)
+    assert lines([1], covariates=labelled).loglik == pytest.approx(lines(["a"]).loglik)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_separation_names_the_component_as_it_is_returned(seed):
+    who = np.arange(300) // 15
+    y = np.where(who % 2, FRAME.b > -1, np.random.default_rng(0).random(300) < 0.2)
+    logits = mf.Mixture([mf.Bernoulli(mf.Linear(["b"]))] * 2)
+    with pytest.warns(UserWarning, match="'b' separates.* component 1"):
+        mf.fit(logits, y, covariates=FRAME, groups=who, rng=seed)
 
 
 def test_a_new_level_is_named():
@@ -117,12 +174,15 @@ def test_errors_of_the_square_do_not_depend_on_the_origin():
         (["a"], FRAME[1:], "'a' has shape .* 300 rows"),
         (["a"], FRAME[::-1], "different indexes"),
         (["a"], None, "pass covariates="),
+        (None, FRAME.assign(y=Y), "include the response 'y'"),
+        (".", FRAME, "name each term"),
+        ("log(a.b)", FRAME, "write `a.b`"),
         ("y ~ a", FRAME, "only the right side"),
     ],
 )
 def test_bad_covariates_are_named(terms, covariates, message):
     with pytest.raises(ValueError, match=message):
-        lines(terms, covariates=covariates)
+        lines(terms, Y.rename("y"), covariates)
 
 
 def test_covariates_that_nothing_reads_are_refused():

@@ -36,6 +36,7 @@ class Context(NamedTuple):
         """`(n, terms)`. A single value in a dict serves all the rows."""
         if not self.terms:
             return np.empty((n_rows or 1, 0))
+        require_same_index(self)
         given = self.covariates if isinstance(self.covariates, Mapping) else {}
         if all(term in given for term in self.terms if isinstance(term, tuple)):
             columns = read_columns(self.covariates, self.terms, n_rows, first_row)
@@ -63,6 +64,8 @@ def keys_in(covariates: object) -> list[Key]:
         return list(covariates)
     labels = getattr(covariates, "columns", None) if is_dask(covariates) else _labels(covariates)
     if labels is not None:
+        if all(isinstance(label, int) for label in labels):
+            return cast(list[Key], list(labels))
         return [label if isinstance(label, str) and label else j for j, label in enumerate(labels)]
     shape = np.shape(cast(Array, covariates))
     return list(range(shape[1] if len(shape) > 1 else 1))
@@ -77,7 +80,8 @@ def column_of(covariates: object, key: Term) -> object:
     keys = keys_in(covariates)
     if isinstance(covariates, Mapping) and key in covariates:
         return covariates[key]
-    if key not in keys and not (isinstance(key, int) and 0 <= key < len(keys)):
+    numbered = isinstance(key, int) and all(isinstance(own, str) for own in keys)
+    if key not in keys and not (numbered and key in range(len(keys))):
         raise ValueError(f"the covariates have no column {key!r}; they have {keys}")
     place = keys.index(key) if key in keys else cast(int, key)
     if isinstance(covariates, Mapping):
@@ -99,7 +103,10 @@ def read_cells(values: object) -> Array:
 def read_column(cells: object, what: str, n_rows: int | None, first_row: int = 0) -> Table:
     """A vector with no missing cell, in which text has become codes."""
     refuse_dask(cells, what)
+    declared = getattr(getattr(cells, "dtype", None), "categories", None)  # by pandas
     table = read_table(cells, None)
+    if declared is not None and (levels := table.levels.get(0)):
+        table = table._replace(levels={0: sorted(levels, key=list(declared).index)})
     values = table.values[:, 0] if table.values.shape[1:] == (1,) else table.values
     if values.ndim != 1 or n_rows not in (None, len(values)):
         raise ValueError(f"{what} has shape {values.shape}, but there are {n_rows or 'n'} rows")
@@ -154,11 +161,11 @@ def _telling_rows(columns: Mapping[Key, Array]) -> dict[Key, Array]:
     return {key: np.asarray(own)[np.unique(np.concatenate(rows))] for key, own in columns.items()}
 
 
-def require_same_index(x: object, context: Context) -> None:
+def require_same_index(context: Context, **others: object) -> None:
     """pandas users expect rows to be matched by index, and we match them by position."""
     given = context.covariates
     columns = given if isinstance(given, Mapping) else {COVARIATES: given}
-    own = {"x": x, **columns, "groups": context.groups}
+    own = {**others, **columns, "groups": context.groups}
     indexes = [(name, v.index) for name, v in own.items() if hasattr(v, "iloc") and not is_dask(v)]
     for name, index in indexes[1:]:
         if len(index) == len(indexes[0][1]) and not index.equals(indexes[0][1]):
@@ -169,6 +176,8 @@ def require_same_index(x: object, context: Context) -> None:
 
 
 def as_groups(groups: object, n_rows: int, first_row: int) -> Array:
+    if isinstance(groups, str):
+        raise TypeError(f"groups takes a value for each row, as in groups=frame[{groups!r}]")
     numbers = read_column(groups, "groups", n_rows, first_row).values.astype(float)
     if np.abs(numbers).max() >= 2**53:
         raise ValueError("groups has numbers of 2**53 or more, which merge; convert them to text")

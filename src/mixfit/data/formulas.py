@@ -6,10 +6,10 @@ formulaic runs a factor as Python, so each is first checked to use only `TRANSFO
 import ast
 import json
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -58,11 +58,15 @@ class Formula:
 
     def columns(self, variables: Mapping[str, Table]) -> Array:
         """`(n, len(names))`."""
-        state = json.loads(self.state, object_hook=_with_whole_keys)
+        state = json.loads(self.state, object_hook=_as_it_was)
+        variables = {
+            name: _as_levels(column) if name in state["levels"] else column
+            for name, column in variables.items()
+        }
         for factor, known in state["levels"].items():
             own = {name: variables[name] for name in variables_of(_as_term(factor, variables))}
             found = _materialize(_as_term(factor, variables), own, {}).model_spec.encoder_state
-            for level in (v for v in found[factor][1].get("categories", [0.0]) if v not in known):
+            for level in (v for v in found[factor][1]["categories"] if v not in known):
                 raise ValueError(f"{factor} has the level {level!r}; the model knows only {known}")
         matrix = _materialize(self.text, variables, state)
         if matrix.model_spec.column_names[self.intercept :] != self.names:
@@ -74,7 +78,14 @@ def _as_term(factor: str, variables: Container[str]) -> str:
     return f"`{factor}`" if factor in variables else f"{{{factor}}}"
 
 
-def _with_whole_keys(record: dict[str, object]) -> dict[str | int, object]:
+def _as_levels(column: Table) -> Table:
+    return column._replace(levels=column.levels or {0: np.unique(column.values).tolist()})
+
+
+def _as_it_was(record: dict[str, object]) -> dict[str | int, object]:
+    """JSON has neither arrays nor whole numbers for keys."""
+    if isinstance(record.get("constraints"), list):
+        record["constraints"] = np.array(record["constraints"])
     return {int(key) if key.isdecimal() else key: value for key, value in record.items()}
 
 
@@ -83,6 +94,8 @@ def variables_of(text: str) -> tuple[str, ...]:
     """The columns that a formula reads. Raises if it would run anything else."""
     import formulaic
 
+    if re.search(r"(^|[-+*:(])\s*\.\s*($|[-+*:)])", text):
+        raise ValueError(f"name each term in place of the dot in {text!r}")
     try:
         parsed = formulaic.Formula(text)
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
@@ -115,7 +128,8 @@ def _names_in(node: ast.AST) -> Iterator[str]:
         yield from (name for part in operands for name in _names_in(part))
     elif not (isinstance(node, ast.Constant) or text in _ATTRIBUTES):
         allowed = ", ".join(sorted(TRANSFORMS))
-        raise ValueError(f"a formula may use arithmetic on columns and {allowed}; not {text}")
+        hint = f". If it is a column, write `{text}`" * isinstance(node, ast.Attribute)
+        raise ValueError(f"a formula may use arithmetic on columns and {allowed}; not {text}{hint}")
 
 
 def _is_modest(size: ast.AST) -> bool:
@@ -135,23 +149,35 @@ def _is_unbounded(node: ast.AST) -> bool:
     return grows or any(texts) or any(isinstance(s, ast.List | ast.Tuple) for s in sides)
 
 
+def _preset(name: str, **defaults: object) -> object:
+    """One of formulaic's transforms, with other defaults."""
+    from formulaic import transforms
+
+    own = cast(Callable[..., object], transforms.TRANSFORMS[name])
+
+    def transform(*arguments: Array, _state: object = None, **options: object) -> object:
+        return own(*arguments, _state=_state, **defaults | options)
+
+    return transforms.stateful_transform(transform)
+
+
 def _materialize(
     text: str, variables: Mapping[str, Table], state: Mapping[str, Mapping[str, object]]
 ) -> "ModelMatrix[Array]":
     import formulaic
     import pandas
     from formulaic.parser.types import Factor
-    from formulaic.transforms import basis_spline, stateful_transform
-
-    def bs(*arguments: Array, _state: object = None, **options: object) -> object:
-        """As in R, it goes on beyond the outer knots."""
-        return basis_spline(*arguments, _state=_state, **{"extrapolation": "extend", **options})
+    from formulaic.transforms import C
 
     def series(name: str, column: Table) -> object:
         if (levels := column.levels.get(0)) is not None:
             return pandas.Categorical(decoded(column.values, levels), list(levels))
-        coded = re.search(rf"\bC\(\s*`?{re.escape(name)}\b", text) and not (column.values % 1).any()
-        return column.values.astype(int) if coded else column.values  # so that a level prints as 2
+        return column.values.astype(float)  # since whole numbers would overflow
+
+    def levels_of(values: Array, *arguments: object, **options: object) -> object:
+        """So that a level prints as 2, and not as 2.0."""
+        whole = values.dtype == float and not (values % 1).any()
+        return C(values.astype(int) if whole else values, *arguments, **options)
 
     frame = pandas.DataFrame({name: series(name, column) for name, column in variables.items()})
     levels = {
@@ -165,7 +191,10 @@ def _materialize(
         transform_state=dict(state.get("transforms", {})),
         encoder_state=levels,
     )
-    context = {name: getattr(np, name) for name in _MATHS} | {"bs": stateful_transform(bs)}
+    context = {name: getattr(np, name) for name in _MATHS}
+    context |= {"C": levels_of, "bs": _preset("bs", extrapolation="extend")}  # as in R
+    if "1" in map(str, spec.formula):  # which these splines would otherwise span
+        context |= {name: _preset(name, constraints="center") for name in ("cr", "cc")}
     try:
         with np.errstate(all="ignore"):
             return spec.get_model_matrix(frame if variables else frame.reindex([0]), context)

@@ -82,7 +82,7 @@ def data_to_fit(
     partitioned = stay and is_dask(x.parts if isinstance(x, Bundle) else x)
     on_device = stay and isinstance(unwrapped(x), DeviceArray)
     if context is not NO_CONTEXT:
-        check_context(x, context)
+        check_context(x, context, bare(sample_weight), labels)
         if window:
             raise TypeError("truncation cannot be combined with covariates or groups")
     if window and on_device:
@@ -201,10 +201,12 @@ def _to_fit(rows: Rows) -> Rows:
     return replace(rows, schema=rows.schema._replace(basis=basis)).grouped()
 
 
-def check_context(x: object, context: Context) -> None:
+def check_context(
+    x: object, context: Context, weights: object = None, labels: object = None
+) -> None:
     if isinstance(unwrapped(x), DeviceArray):
         raise TypeError("covariates and groups do not run on a device; pass x as a NumPy array")
-    require_same_index(x, context)
+    require_same_index(context, x=x, sample_weight=weights, labels=labels)
 
 
 def beside_x(context: Context) -> dict[str, object]:

@@ -158,8 +158,6 @@ def count_bins(data: Data, column: int) -> float:
         low, high = bounds(block, column)
         return int((low == high).any()), [np.union1d(low, high)[:_MOST_EDGES]]
 
-    if column not in data.schema.censored:
-        return math.inf
     exact, found = data.scan(edges)
     ends = data.schema.window or (-np.inf, np.inf)
     return math.inf if exact else len(np.union1d(np.concatenate(found), ends)) - 1

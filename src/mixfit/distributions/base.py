@@ -3,42 +3,32 @@
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arguments import Seed, as_count, as_names
-from ..data import Block, Columns, Data, Schema, as_numbers, as_table
-from ..data.covariates import COVARIATES, NO_CONTEXT, Context, as_groups
+from ..data import Data, as_numbers, as_table
+from ..data.covariates import NO_CONTEXT, Context
 from ..data.rowwise import for_each_row, table_data
 from ..data.tables import FIRST_CODE, Level, Names, Table, code_of, decoded
 from ..data.writing import written_like
-from ..drivers import AnyDriver, Binding, Parameters
-from ..drivers.domains import Domain
 from ..drivers.linear import Linear
-from ..drivers.numerical import Continuous, Tabulated
-from ..drivers.pointwise import Pointwise
-from ..drivers.regression import Regression
 from ..kernels import Array
-from ..model.layout import Layout
-from ..model.slot import Place
 from ..model.stack import Stack
-from ..model.tree import Node
-from ..model.value import Value
-from ..numerics import cached, numerics
-from ..text import as_html, show
+from ..numerics import numerics
+from ..text import as_html
 from . import conditional, custom, printing
 from .batches import Draw, in_batches
+from .fittable import Fittable
 from .quantiles import invert_cdf
 
 Model = Any  # as users give and get it: a distribution of ours, of SciPy's, or of their own
 Numbers = Array | float  # one for each column
-Categories = tuple[Level, ...] | None  # none yet if they are left to the data; None if it has none
 
 
-class Distribution(Value):
+class Distribution(Fittable):
     """An immutable distribution whose parameters are attributes.
 
     Parameters may be left out, for `fit` to start them from the data. Those named in `fixed`
@@ -57,11 +47,10 @@ class Distribution(Value):
         ]
         generic = inspect.Signature([*values, argument("fixed", argument.KEYWORD_ONLY, default=())])
         cls.__signature__ = generic if cls.__init__ is Distribution.__init__ else None
-        for name in ("logpdf", "cdf", "icdf", "mean", "variance", "sample"):
-            if name in vars(cls):
-                setattr(
-                    cls, name, custom.with_covariates(vars(cls)[name], getattr(Distribution, name))
-                )
+        ours = {n: getattr(Distribution, n) for n in custom.METHODS}
+        cls._written = frozenset(name for name in ours if getattr(cls, name) is not ours[name])
+        for name in cls._written & vars(cls).keys():
+            setattr(cls, name, custom.with_covariates(vars(cls)[name], ours[name]))
 
     def __init__(self, *values: object, fixed: Iterable[str] = (), **named: object) -> None:
         given = dict(zip(self._attributes, values, strict=False), **named)
@@ -119,13 +108,13 @@ class Distribution(Value):
     def cdf(self, x: object, *, covariates: object = None) -> Array:
         """P(X <= x), for a univariate distribution."""
         points = self._univariate_points(_exact(as_table(x, self._names), "cdf").values, "cdf")
-        model, points = self._by_row(covariates, points)
+        model, points = conditional.at_points(self, covariates, points)
         return np.where(np.isnan(points), np.nan, model._cdf(points))[()]
 
     @numerics()
     def icdf(self, q: ArrayLike, *, covariates: object = None) -> Array:
         """The smallest x with `cdf(x) >= q`, for a univariate distribution."""
-        model, q = self._by_row(covariates, self._univariate_points(q, "icdf"))
+        model, q = conditional.at_points(self, covariates, self._univariate_points(q, "icdf"))
         if not np.all((q >= 0) & (q <= 1)):
             raise ValueError("icdf takes probabilities from 0 to 1")
         if self._is_conditional:
@@ -200,10 +189,8 @@ class Distribution(Value):
         table = _exact(as_table(x, self._names, self._n_columns), "impute")
         self.logpdf(table, **({} if covariates is None else {"covariates": covariates}))  # a check
         rows = table_data(table, self._n_columns)[0].rows.x.astype(float)
-        generator, (model, context) = (
-            np.random.default_rng(rng) if draw else None,
-            self._in_context(covariates, groups),
-        )
+        generator = np.random.default_rng(rng) if draw else None
+        model, context = self._in_context(covariates, groups)
         if context is NO_CONTEXT and not self._is_conditional:
             return written_like(x, table, self._with_text(self._filled(rows, generator)))
         some = np.flatnonzero(np.isnan(rows).any(axis=1))
@@ -219,11 +206,6 @@ class Distribution(Value):
 
     def _validate(self) -> None:
         """Check the attributes against each other, and derive those that follow from the others."""
-
-    @property
-    def _n_columns(self) -> int | None:
-        """If that is known yet."""
-        return getattr(self, "dim", 1)
 
     @property
     def _complete(self) -> bool:
@@ -252,9 +234,8 @@ class Distribution(Value):
 
     def _for_each_of(self, x: Array, rows: Array, context: Context) -> list[Self]:
         """The ordinary distribution of some rows, given all else that is known."""
-        return [
-            conditional.at_row(self, own, context.terms) for own in context.matrix(len(x))[rows]
-        ]
+        matrix = context.matrix(len(x))
+        return [conditional.at_row(self, own, context.terms) for own in matrix[rows]]
 
     def _centre(self, n_columns: int) -> Array:
         if self._is_conditional:
@@ -264,9 +245,6 @@ class Distribution(Value):
             with suppress(NotImplementedError, TypeError):
                 centre = self._moments()[0]
         return np.broadcast_to(np.nan if centre is None else centre, n_columns)
-
-    def _levels(self, n_columns: int) -> list[Categories]:
-        return [None] * n_columns
 
     def _candidates(self) -> list[float]:
         """If it has no mean, the values of which imputation takes the most probable."""
@@ -307,86 +285,10 @@ class Distribution(Value):
     def _named(self, names: Names) -> Self:
         return self if names == self._names else self._replace(_names=names)
 
-    # And for fitting
-
-    _columnwise: ClassVar[bool] = False  # whether like columns of a product can share a slot
-
-    @property
-    def _has_twins(self) -> bool:
-        """Whether some mixture in it has two equal components, which EM could never part."""
-        return False
-
-    def _bound(self, data: Data, columns: Columns, twins: int) -> Self:
-        """With what the data say of its structure: the dimension, the categories.
-
-        `twins` counts the equal components that come before it in its mixture.
-        """
-        return self
-
-    def _check_data(self, data: Data, columns: Columns) -> None:
-        """Raise if a fit to these columns can only be a mistake."""
-
-    def _ordered(self, fitted: Self) -> Self:
-        """Its fit, with the components that it specifies alike in order of their centres."""
-        return fitted
-
-    def _node(self, members: Sequence[Self], place: Place, layout: Layout) -> Node:
-        """Stack distributions of this one's kind."""
-        return layout.leaf([[member] for member in members], place)
-
-    def _numerical(self, binding: Binding) -> AnyDriver:
-        self._require_density()
-        driver = Tabulated if self.discrete and self._n_columns == 1 else Continuous
-        return driver(binding, self._logpdf)
-
-    _driver: Callable[..., AnyDriver] = _numerical
-
-    def _logpdf(self, p: Parameters, x: Array) -> Array:
-        """With parameters that are broadcast against the rows."""
-        return custom.for_each_copy(self, "logpdf", p, x)
-
-    def _regression(self, binding: Binding, plain: AnyDriver | None) -> AnyDriver:
-        return Regression(binding, self._pointwise, plain, Pointwise.cost)
-
-    def _pointwise(self, x: Array, bounds: tuple[Array, Array] | None, block: Block) -> Pointwise:
-        return Pointwise(self._with_settings(block), x, bounds)
-
-    def _with_settings(self, block: Block) -> Self:
-        terms = block.rows.schema.terms
-        columns = {
-            n: (block.extra(COVARIATES)[terms.index(key)], key) for n, key in self._settings.items()
-        }
-        return self._replace(**{name: conditional.as_trials(*own) for name, own in columns.items()})
-
-    def _domain_for_covariates(self, name: str) -> Domain:
-        if (
-            name not in self._parameters
-            or (self._multivariate and not self._children)
-            or getattr(type(self), "dim", 1) != 1
-        ):
-            raise ValueError("cannot depend on covariates; a parameter of a univariate family can")
-        return self._parameters[name]
-
-    def _require_density(self) -> None:
-        if type(self).logpdf is Distribution.logpdf or not self._parameters:
-            raise TypeError(
-                f"{self._name} must define logpdf(self, x), and declare its parameters as class "
-                "attributes, such as scale = mixfit.Positive()"
-            )
-
-    def _require_intervals(self) -> None:
-        if type(self).cdf is Distribution.cdf or self._n_columns != 1:
-            raise TypeError(
-                f"for intervals or truncation, {self._name} needs a method cdf(self, x)"
-            )
-
-    def _log_tails(self, p: Parameters, x: Array) -> tuple[Array, Array]:
-        return custom.log_tails(self, p, x)
-
     # Plumbing
 
     def _users(self, name: str) -> Callable[..., Array]:
-        if getattr(type(self), name) is getattr(Distribution, name):
+        if name not in self._written:
             raise NotImplementedError(f"{self._name} has no {name}")
         return cast(Callable[..., Array], getattr(self, name))
 
@@ -397,33 +299,9 @@ class Distribution(Value):
         (model,), context = conditional.in_context([self], covariates, groups)
         return model, context
 
-    def _by_row(self, covariates: object, points: Array) -> tuple[Self, Array]:
-        """With parameters for each of some points. One point, or one row, serves for all."""
-        if not self._is_conditional:
-            return self, points
-        model, context = self._in_context(covariates, None)
-        matrix = context.matrix()
-        if points.ndim > 1 or len({points.size, len(matrix)} - {1}) > 1:
-            raise ValueError(
-                f"the covariates have {len(matrix)} rows, for values of shape {points.shape}"
-            )
-        points = np.broadcast_to(points, n := max(points.size, len(matrix)))
-        return conditional.by_row(
-            model, np.broadcast_to(matrix, (n, matrix.shape[1])), context.terms
-        ), points
-
     def _to_draw(self, n: int | None, covariates: object, groups: object) -> tuple[Self, Array]:
         self._require_values()
-        count = (
-            (1 if groups is None else len(cast(Array, groups)))
-            if n is None
-            else as_count(n, "n", 1)
-        )
-        model, rows = self._by_row(covariates, np.zeros(count))
-        if groups is None:
-            return model, np.arange(len(rows))
-        _, first, which = np.unique(as_groups(groups, len(rows), 0), True, True)
-        return model, first[which]
+        return conditional.to_draw(self, n, covariates, groups)
 
     def _names_of(self, columns: Iterable[int]) -> Names:
         return self._names and tuple(self._names[column] for column in columns)
@@ -488,10 +366,8 @@ class Distribution(Value):
         model, context = self._in_context(covariates, None)
         matrix, d = context.matrix(), self._n_columns or 1
         moments = conditional.by_row(model, matrix, context.terms, (-1, 1))._moments()
-        return [
-            np.broadcast_to(m, (len(matrix), d))[:, 0 if d == 1 else slice(None)].copy()
-            for m in moments
-        ]
+        tables = (np.broadcast_to(own, (len(matrix), d)) for own in moments)
+        return [np.array(own[:, 0] if d == 1 else own) for own in tables]
 
     def _checked_columns(self, columns: Iterable[int | str]) -> list[int]:
         self._require_values()
@@ -529,35 +405,6 @@ class Distribution(Value):
         return data.blocks.collect(
             lambda b: stack.evaluate(b)[0][0], stack.layout.n_members, (), float
         )
-
-    def _check_columns(self, data: Data) -> None:
-        if (d := self._n_columns) not in (None, data.d):
-            hint = "; rows are observations, so transpose it" if data.n == d else ""
-            raise ValueError(f"this {self._name} is for {d} column(s), but x has {data.d}{hint}")
-        known = self._levels(data.d) if data.schema.levels else []
-        for column, levels in data.schema.levels.items():
-            name, own = data.schema.name(column), known[column]
-            if own is None and levels and isinstance(levels[0], str):
-                raise TypeError(
-                    f"column {name} holds text, such as {levels[0]!r}, where this model takes real "
-                    "numbers; drop it, or give it a Categorical"
-                )
-            if own and (unseen := sorted(set(levels) - set(own))):
-                raise ValueError(
-                    f"column {name} has the level {unseen[0]!r}; the model knows only {show(own)}"
-                )
-
-    @cached
-    def _layout(self) -> Layout:
-        return Layout(Schema(self._n_columns or 1), partial(self._node, [self]))
-
-    def _stack_for(self, data: Data) -> Stack:
-        """Its own values, with drivers that suit the data."""
-        self._check_columns(data)
-        usual = self._n_columns and data.schema.plain
-        layout = self._layout if usual else Layout(data.schema, partial(self._node, [self]))
-        layout.check_reach(data)
-        return Stack.given(layout)
 
 
 def _exact(table: Table, method: str) -> Table:

@@ -1,11 +1,12 @@
 """Models that depend on covariates: what they read, and what they are at some rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
-from ..data.covariates import NO_CONTEXT, Context
+from ..arguments import as_count
+from ..data.covariates import NO_CONTEXT, Context, as_groups
 from ..data.schema import Term
 from ..drivers.linear import Linear
 from ..kernels import Array
@@ -30,7 +31,9 @@ def in_context(
     models = [_changed(model, resolved) for model in models]
     terms = terms_of(models)
     if terms and covariates is None:
-        raise ValueError("this model depends on covariates: pass covariates=, or use model.at(...)")
+        raise ValueError(
+            "this model depends on covariates: pass covariates=, or first take model.at(...)"
+        )
     return models, Context(covariates if terms else None, groups, terms)
 
 
@@ -65,29 +68,49 @@ def by_row(
     """
 
     def changes(value: Value) -> dict[str, object]:
-        return {
-            n: a.reshape(*a.shape[:-1], *shape) for n, a in _values(value, matrix, terms).items()
-        }
+        values = _values(value, matrix, terms)
+        return {name: own.reshape(*own.shape[:-1], *shape) for name, own in values.items()}
 
     return _changed(model, changes)
+
+
+def at_points(model: Own, covariates: object, points: Array) -> tuple[Own, Array]:
+    """With parameters for each of some points. One point, or one row, serves for all."""
+    if not model._is_conditional:
+        return model, points
+    (model,), context = in_context([model], covariates, None)
+    matrix = context.matrix()
+    if points.ndim > 1 or len({points.size, len(matrix)} - {1}) > 1:
+        shapes = f"{len(matrix)} rows, for values of shape {points.shape}"
+        raise ValueError(f"the covariates have {shapes}")
+    n = max(points.size, len(matrix))
+    rows = np.broadcast_to(matrix, (n, matrix.shape[1]))
+    return by_row(model, rows, context.terms), np.broadcast_to(points, n)
+
+
+def to_draw(model: Own, n: int | None, covariates: object, groups: object) -> tuple[Own, Array]:
+    """With parameters for each row to be drawn; and the first row of each one's group."""
+    least = 1 if groups is None else len(cast(Array, groups))
+    count = least if n is None else as_count(n, "n", 1)
+    model, rows = at_points(model, covariates, np.zeros(count))
+    if groups is None:
+        return model, np.arange(len(rows))
+    _, first, which = np.unique(as_groups(groups, len(rows), 0), True, True)
+    return model, first[which]
 
 
 def at_row(model: Own, row: Array, terms: tuple[Term, ...]) -> Own:
     """The ordinary distribution there."""
 
     def changes(value: Value) -> dict[str, object]:
-        values = {
-            name: own[..., 0].tolist() for name, own in _values(value, row[None], terms).items()
-        }
-        return {name: value._attributes[name].check(own) for name, own in values.items()}
+        values = _values(value, row[None], terms)
+        return {n: value._attributes[n].check(own[..., 0].tolist()) for n, own in values.items()}
 
     return _changed(model, changes)
 
 
 def _values(value: Value, matrix: Array, terms: tuple[Term, ...]) -> dict[str, Array]:
-    trials = {
-        name: as_trials(matrix[:, terms.index(key)], key) for name, key in value._settings.items()
-    }
+    trials = {n: as_trials(matrix[:, terms.index(key)], key) for n, key in value._settings.items()}
     return trials | {name: linear._at(matrix, terms).T for name, linear in value._linears.items()}
 
 
@@ -95,11 +118,7 @@ def constant(value: Own) -> Own:
     """With each `Linear` at its typical value if that is known, or else left out."""
 
     def changes(value: Value) -> dict[str, object]:
-        typical = {name: linear._typical for name, linear in value._linears.items()}
-        links = {name: linear._domain.unlink for name, linear in value._linears.items()}
-        values = {
-            n: None if own is None else float(links[n](np.array(own))) for n, own in typical.items()
-        }
+        values = {name: linear._typical for name, linear in value._linears.items()}
         return values | dict.fromkeys(value._settings, 1)
 
     return _changed(value, changes)

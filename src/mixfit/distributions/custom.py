@@ -13,6 +13,8 @@ from ..model.value import Value
 
 Result = TypeVar("Result")
 
+METHODS = ("logpdf", "cdf", "icdf", "mean", "variance", "sample")  # that a user may write
+
 
 def for_each_copy(example: Value, method: str, p: Parameters, x: Array) -> Array:
     """`method(x)` at parameters `(..., 1)` or `(..., rows)`; NaN where they leave their domains."""

@@ -28,11 +28,12 @@ from ..model.slot import Place
 from ..model.stack import Stack
 from ..model.tree import Node, Visit
 from ..text import show
-from .base import Categories, Distribution, Model, Numbers
+from .base import Distribution, Model, Numbers
 from .composite import Composite
 from .conditional import constant, draw_labels
 from .families.elliptical import Elliptical
 from .family import Family
+from .fittable import Categories
 from .foreign import Foreign, Summarizing
 from .from_scipy import family_from_scipy
 from .printing import Cells, side_by_side
@@ -235,9 +236,8 @@ class Mixture(Composite):
     def _labelled_by_row(self, first: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         labels, rows = draw_labels(self.weights, len(first), rng)[first], np.arange(len(first))
         draws = [component._draw_by_row(rows, rng) for component in self._children]
-        return np.array([d.ravel() for d in draws] if self._n_columns == 1 else draws)[
-            labels, rows
-        ], labels
+        table = np.array([own.ravel() for own in draws] if self._n_columns == 1 else draws)
+        return table[labels, rows], labels
 
     def _draw_by_row(self, first: Array, rng: np.random.Generator) -> Array:
         return self._labelled_by_row(first, rng)[0]
@@ -247,13 +247,12 @@ class Mixture(Composite):
         models = super()._for_each_of(x, rows, context)
         if context.groups is None:
             return models
-        given = self._classify(x, context, _probabilities, (len(self._children),), float)[rows]
-        alone = self._classify(
-            x, context._replace(groups=None), _probabilities, given.shape[1:], float
+        together, alone = (
+            self._classify(x, own, _probabilities, (len(self._children),), float)[rows]
+            for own in (context, context._replace(groups=None))
         )
-        odds = np.nan_to_num(given / alone[rows]) * np.reshape(
-            [m.weights for m in models], given.shape
-        )
+        weights = np.reshape([model.weights for model in models], alone.shape)
+        odds = np.nan_to_num(together / alone) * weights
         return [m._replace(weights=own / own.sum()) for m, own in zip(models, odds, strict=True)]
 
     @property

@@ -13,10 +13,11 @@ from ..model.layout import Layout
 from ..model.slot import Place
 from ..model.tree import Children, Node, ProductNode
 from .automatic import family_for
-from .base import Categories, Distribution, Model, Numbers
+from .base import Distribution, Model, Numbers
 from .composite import Composite
 from .conditional import constant
 from .family import Vector
+from .fittable import Categories
 from .mixture import adopt
 from .printing import Cells
 

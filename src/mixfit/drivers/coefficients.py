@@ -90,7 +90,7 @@ class Coefficients(Domain):
         return np.asarray(raw[..., self._order] @ self._factor.T)
 
     def unstack(self, values: Array, like: Linear) -> Linear:
-        typical = None if self.target.ndim else float(values @ self.constant)
+        typical = None if self.target.ndim else float(self.target.unlink(values @ self.constant))
         return like._but(coef=self._raw(values), _typical=typical)
 
     def _raw(self, values: Array) -> Array:

@@ -46,7 +46,8 @@ class Linear:
     intercept: bool
     shared: tuple[str, ...]
     _formula: Formula | None = None  # once it has seen covariates
-    _typical: float | None = None  # the mean of its predictor over the rows of a fit
+    _width: int | None = None  # of the covariates, if it took all their columns
+    _typical: float | None = None  # its value at the mean of the covariates of a fit
 
     def __init__(
         self,
@@ -143,25 +144,33 @@ class Linear:
         """For each coefficient. A formula's term stands for all its columns."""
         first = [INTERCEPT] * self.intercept
         terms = (*first, *self._formula.terms) if self._formula else self.names
-        for unknown in sorted(set(self.shared) - {*self.names, *terms})[:1]:
+        each = [{_tight(name), _tight(term)} for name, term in zip(self.names, terms, strict=True)]
+        for unknown in (name for name in self.shared if _tight(name) not in set().union(*each)):
             raise ValueError(f"cannot share {unknown!r}: the terms are {[*dict.fromkeys(terms)]}")
-        return [not {*own}.isdisjoint(self.shared) for own in zip(self.names, terms, strict=True)]
+        return [not own.isdisjoint(map(_tight, self.shared)) for own in each]
 
     def _resolved(self, covariates: object) -> Self:
         """With what the covariates say of its terms: their names, levels and knots."""
+        by_number = self._width and self.terms and isinstance(self.terms[0], int)
+        if by_number and covariates is not None and len(keys_in(covariates)) != self._width:
+            raise ValueError(
+                f"this model takes {self._width} covariates, not {len(keys_in(covariates))}"
+            )
         settled = self._is_resolved and (self.coef is not None or not self.terms)
         if settled or self._formula is not None:
             return self
         if covariates is None:
             raise ValueError(f"{self} needs covariates: pass covariates=")
-        terms, formula = self.terms, None
+        terms, formula, width = self.terms, None, self._width
         if terms is None:
             terms = tuple(key for key in keys_in(covariates) if key != self.offset)
+            width = len(keys_in(covariates))
         text = terms if isinstance(terms, str) else _formula_for_levels(terms, covariates)
         if text:
             formula = learnt(text if self.intercept else f"{text} - 1", covariates)
         intercept = formula.intercept if formula else self.intercept
-        (resolved := self._but(terms=terms, _formula=formula, intercept=intercept))._validate()
+        resolved = self._but(terms=terms, intercept=intercept, _formula=formula, _width=width)
+        resolved._validate()
         return resolved
 
     def _for(self, domain: Domain) -> Self:
@@ -198,6 +207,11 @@ class Linear:
         predictor = intercept + own @ self.coef.T[self.intercept :]
         offset = 0.0 if self.offset is None else matrix[:, terms.index(self.offset)]
         return self._domain.unlink(predictor + offset)
+
+
+def _tight(term: str) -> str:
+    """Without the spaces, which formulaic puts in as it likes."""
+    return term.replace(" ", "")
 
 
 def _as_key(key: object) -> Key:

@@ -49,6 +49,12 @@ class Regression(Scoring[Designs]):
         self._row_model, self._plain = rows, plain
         domains, constraints = binding.domains, binding.constraints
         self.linear = {n: d for n, d in domains.items() if isinstance(d, Coefficients)}
+        response = binding.schema.names and binding.schema.names[binding.columns[0]]
+        for own in (d.linear for d in self.linear.values()):
+            if own._width and response in (own.terms or ()):
+                raise ValueError(
+                    f"the covariates include the response {response!r}; name the terms"
+                )
         smooth = [name for name, domain in domains.items() if domain.smooth]
         moving = [n for n in smooth if not np.all(constraints.fixed.get(n, False))] or smooth
         self._links = {n: self.linear[n].target if n in self.linear else domains[n] for n in moving}
@@ -57,7 +63,8 @@ class Regression(Scoring[Designs]):
         self.parts = {name: slice(*ends) for name, ends in zip(moving, edges, strict=True)}
         self.ties = Ties(np.concatenate(counts).tolist())
         n_slopes = sum(max(d.n_own - 1, 0) for n, d in self.linear.items() if n in moving)
-        self.rows_needed += n_slopes if binding.dimension else 0
+        if binding.dimension:  # any slopes can pass close to a row or two beyond those they need
+            self.rows_needed += n_slopes + min(2 * n_slopes, 3)
         evaluations, size = 2 + len(moving) * (len(moving) + 1), len(self.ties.counts)
         self.traits = Traits(
             cost * evaluations + size**2 / 10,

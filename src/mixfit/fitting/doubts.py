@@ -13,13 +13,22 @@ from ..data.intervals import count_bins
 from ..em.engine import Pass
 from ..kernels import Array, to_host
 from ..model.slot import Slot
+from .optima import model_at
 from .separation import separations
+from .solver import Solution
 
 _REAL_SHARE = 0.1  # of some rows; with less, it matters little where they went
 
 
-def doubts(at: Pass) -> list[str]:
+def doubts(solution: Solution) -> list[str]:
     """Each names its cause and the way out."""
+    if not _found(at := solution.run.best):
+        return []
+    in_order = model_at(at.stack, solution.model)  # in which the user will see the components
+    return _found(Pass(at.engine, in_order._stack_for(at.engine.data)))
+
+
+def _found(at: Pass) -> list[str]:
     found = [*_too_many_parameters(at), *separations(at)]
     if len(at.stack.layout.components) > 1:  # the others need unlike components
         found += [*_densities_without_rows(at), *_rows_on_edges(at)]
@@ -35,7 +44,9 @@ def _too_many_parameters(at: Pass) -> Iterator[str]:
     for slot in layout.slots:
         for column in slot.columns:
             outcomes[column] = max(outcomes[column], slot.support.n_values)
-    cells = math.prod(min(count, count_bins(data, j)) for j, count in outcomes.items())
+    for column in data.schema.censored & outcomes.keys():
+        outcomes[column] = min(outcomes[column], count_bins(data, column))
+    cells = math.prod(outcomes.values())
     if (size := layout.complexity) >= cells and any(
         slot.movable.sum() > 1 for slot in layout.components
     ):

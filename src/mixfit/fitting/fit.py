@@ -130,7 +130,7 @@ def fit(
             replay=True,
         )
         solution = _best_of(models, data, settings)
-        (result, causes), doubtful = report(solution), doubts(solution.run.best)
+        (result, causes), doubtful = report(solution), doubts(solution)
     if display in ("iter", "final"):
         print(f"{result.outcome}: loglik = {result.loglik:.6f}")
     warn_about(result, causes, doubtful)

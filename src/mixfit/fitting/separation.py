@@ -78,6 +78,6 @@ def _message(slot: Slot, driver: Scored, step: Array) -> str:
     term = driver.linear[name].strongest(own[name].reshape(-1, driver.linear[name].size))
     what = f"the {name} of {slot.describe(member)}" if slot.columns else "the weights"
     return (
-        f"the term {term!r} separates the outcomes for {what}, so its coefficient has no finite "
-        "estimate, and the one shown is merely large. Drop the term, merge its levels, or add rows"
+        f"the term {term!r} separates the outcomes for {what}, so the data set no bound on its "
+        "coefficient, and the one shown is merely large. Drop the term, or merge its levels"
     )

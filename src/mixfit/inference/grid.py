@@ -72,7 +72,7 @@ class Grid:
         result, causes = report(solution)
         at = solution.run.best
         self.fits[cell] = Fitted(
-            result, at.stack, verdict_on(solution.run).across_models, causes, doubts(at)
+            result, at.stack, verdict_on(solution.run).across_models, causes, doubts(solution)
         )
 
     def _neighbours(self, cell: Cell) -> list[Stack]:

@@ -51,6 +51,16 @@ def draw_seeds(x: Array, weights: Array, seeds: Array, luck: Array, stride: int)
             store(nearest, 0, r, if_less(new, old, new, old))
 
 
+@inline
+def _tally(x: Array, weights: Array, row: int, tallies: Array, group: int, sign: float) -> None:
+    """A group's tally is of its values, its weight, and its rows that have any."""
+    weight, k = sign * weights[0, unsigned(row)], unsigned(group)
+    for j in range(len(x)):
+        tallies[k, j] += weight * x[j, unsigned(row)]
+    tallies[k, len(x)] += weight
+    tallies[k, len(x) + 1] += sign * (weight != 0)
+
+
 @kernel
 def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Array) -> float:
     """Label each row by its nearest centre, and move the centres until hardly a label changes.
@@ -58,7 +68,8 @@ def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Arr
     Returns the weighted sum of squared distances.
     """
     (d, n), last = x.shape, len(centres) - 1
-    totals, found, sums = np.empty(last + 1), scratch(1, LANES), registers(_AT_ONCE)
+    found, sums = scratch(1, LANES), registers(_AT_ONCE)
+    tallies = np.zeros((last + 1, d + 2))  # kept up as rows move, since few do
     for iteration in range(iterations + 1):
         changes, cost = 0, splat(0.0)
         for r in range(0, n, LANES):
@@ -77,21 +88,17 @@ def lloyd(x: Array, weights: Array, centres: Array, iterations: int, labels: Arr
             cost += load(weights, 0, r) * least
             store(found, 0, 0, nearest)
             for lane in range(LANES):
-                changes += labels[unsigned(r + lane)] != found[0, lane]
-                labels[unsigned(r + lane)] = found[0, lane]
+                row = r + lane
+                old, new = labels[unsigned(row)], int(found[0, lane])
+                if iteration < iterations and (old != new or not iteration):
+                    _tally(x, weights, row, tallies, new, 1.0)
+                    if iteration:
+                        _tally(x, weights, row, tallies, old, -1.0)
+                changes, labels[unsigned(row)] = changes + (old != new), new
         if iteration == iterations or (iteration and changes <= n // 500):
             break
         for k in range(last + 1):
-            totals[k] = 0.0
-            for j in range(d):
-                centres[k, j] = 0.0
-        for r in range(n):
-            totals[unsigned(labels[r])] += weights[0, r]
-        for j in range(d):
-            for r in range(n):
-                centres[unsigned(labels[r]), j] += weights[0, r] * x[j, r]
-        for k in range(last + 1):
-            for j in range(d):
-                centres[k, j] /= totals[k]  # NaN if it has no rows, and then it gets none
+            for j in range(d):  # with no rows it is NaN, and then it gets none
+                centres[k, j] = tallies[k, j] / tallies[k, d] if tallies[k, d + 1] else np.nan
     summed: float = total(cost)
     return summed

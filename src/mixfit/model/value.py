@@ -21,6 +21,7 @@ class Value:
     fixed: tuple[str, ...]
     _names: tuple[str, ...] | None = None  # of its columns; a field only where it is set
     _children: tuple["Value", ...] = ()
+    _linears: Mapping[str, Linear] = {}  # its own parameters that depend on covariates
 
     def __init_subclass__(cls) -> None:
         declared = {n: a for n, a in vars(cls).items() if isinstance(a, Attribute)}
@@ -35,6 +36,9 @@ class Value:
     def _set(self, **values: object) -> None:
         """Only while it is being built."""
         self.__dict__.update(values)
+        if self._linears or Linear in map(type, values.values()):
+            own = {name: self.__dict__.get(name) for name in self._parameters}
+            self.__dict__["_linears"] = {n: v for n, v in own.items() if isinstance(v, Linear)}
 
     def _replace(self, **changes: object) -> Self:
         """A copy with other values, which are not checked."""
@@ -43,6 +47,8 @@ class Value:
             if name not in changes:
                 changes[name] = own[name]
         object.__setattr__(new, "__dict__", changes)
+        if self._linears:
+            new._set(**changes)
         return new
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -95,13 +101,6 @@ class Value:
             return type(self)
         settings = (self._given(n) for n in self._attributes if n not in self._parameters)
         return type(self), *settings, *((name, own._kind) for name, own in linears.items())
-
-    @property
-    def _linears(self) -> dict[str, Linear]:
-        """Its own parameters that depend on covariates."""
-        if Linear not in map(type, self.__dict__.values()):
-            return {}
-        return {n: own for n in self._parameters if isinstance(own := self._given(n), Linear)}
 
     @property
     def _settings(self) -> dict[str, str]:

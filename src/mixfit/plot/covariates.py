@@ -12,7 +12,8 @@ from ..data.arrays import as_matrix, as_weights
 from ..data.covariates import Key, read_columns
 from ..data.tables import Table, decoded
 from ..data.weights import SampleWeight
-from ..distributions.mixture import Mixture, as_mixture
+from ..distributions.base import Distribution
+from ..distributions.mixture import adopt, as_mixture
 from ..fitting.result import FitResult
 from ..frames import covariates_of
 from ..kernels import Array
@@ -52,18 +53,20 @@ def regressions(
     path |= dict.fromkeys(trials, 1)
 
     ax, levels = axes_or_new(ax), columns[along].levels.get(0)
-    if any(component._is_conditional for component in mixture.components):
+    if any(component._is_conditional for component in mixture._children):
         table = as_table(x, mixture.columns)
         names = list(
             mixture.columns or table.names or map("column {}".format, range(_width(table)))
         )
-        j = _response(mixture, path) if column is None else position(names, column)
+        means = np.array([_means(adopt(own), path, len(grid)) for own in mixture.components])
+        moves = (means.min(axis=1) < means.max(axis=1)).any(axis=0)
+        j = int(moves.argmax()) if column is None else position(names, column)
         values = as_matrix(table.values)[:, j] / (
             columns[trials[0]].values.clip(1) if trials else 1
         )
         censored = _censored(x, table, j)
         _draw_rows(ax, columns[along].values, values, shares.argmax(axis=1), weights, censored)
-        curves = [_means(component, path, len(grid))[:, j] for component in mixture.components]
+        curves = list(means[:, :, j])
         ax.set_ylabel(names[j] + (f" / {trials[0]}" if trials else ""), **VERBATIM)
         ax.set_ylim(ax.get_ylim())  # a curve may leave the data far behind
     else:
@@ -126,17 +129,13 @@ def _width(table: Table) -> int:
     return int(as_matrix(table.values).shape[1])
 
 
-def _means(model: Mixture, path: dict[Key, object], n: int) -> Array:
-    """`(n, columns)`."""
-    means = np.asarray(model.mean(path))
+def _means(model: Distribution, path: dict[Key, object], n: int) -> Array:
+    """`(n, columns)`. For a user's family that has no mean, the parameter that varies stands in."""
+    try:
+        means = np.asarray(model.mean(path) if model._is_conditional else model.mean())
+    except NotImplementedError:
+        return next((own(path) for own in model._linears.values()), np.full(n, np.nan))[:, None]
     return means.reshape(n, -1) if model._is_conditional else np.tile(means, (n, 1))
-
-
-def _response(mixture: Mixture, path: dict[Key, object]) -> int:
-    """The first column whose mean moves."""
-    own = (np.asarray(c.mean(path)) for c in mixture.components if c._is_conditional)
-    moving = [means.min(axis=0) < means.max(axis=0) for means in own]
-    return int(np.any(moving, axis=0).argmax())
 
 
 def _censored(x: object, table: Table, column: int) -> Array:

@@ -10,7 +10,8 @@ import numpy as np
 from ..arguments import as_count
 from ..data.arrays import as_weights
 from ..data.weights import SampleWeight
-from ..distributions.base import Categories, Model
+from ..distributions.base import Model
+from ..distributions.fittable import Categories
 from ..distributions.mixture import Mixture, as_mixture
 from ..distributions.product import Product
 from ..fitting.result import FitResult

@@ -15,9 +15,10 @@ from ...drivers.logits import LogitResponse
 from ...drivers.statistics import Sums
 from ...drivers.support import Support
 from ...kernels import Array
-from ..base import Categories, Model, Numbers
+from ..base import Model, Numbers
 from ..conditional import draw_labels
 from ..family import Family, scipy_stats
+from ..fittable import Categories
 
 EXACT_INTEGERS = 2**53  # from here on, whole numbers share their doubles
 

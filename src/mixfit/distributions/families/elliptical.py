@@ -12,6 +12,7 @@ from ...drivers.scales import Scale, scale_of
 from ...kernels import Array
 from ...numerics import cached
 from ..base import Distribution, Numbers
+from ..conditional import at_points
 from ..family import Family, Vector
 
 
@@ -24,9 +25,8 @@ class Elliptical(Family):
         """u = (df + d) / (df + squared Mahalanobis distance), which is near 0 for outliers."""
         if not self._is_conditional:
             return self._for_each_row(x, self._scale_weights)
-        model, points = self._by_row(
-            covariates, self._univariate_points(cast(Array, x), "scale_weights")
-        )
+        points = self._univariate_points(cast(Array, x), "scale_weights")
+        model, points = at_points(self, covariates, points)
         z = (points - model._given("mu")) / model._given("sigma")
         return np.asarray(np.nan_to_num((1 + 1 / model._df) / (1 + z**2 / model._df), nan=1.0))
 
