@@ -15,7 +15,7 @@ test: .venv/dev
 # Unset, because a forced OpenBLAS kernel would slow the peers.
 bench: .venv/bench
 	unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE; set -e; \
-	for name in $(or $(ONLY),iterations arithmetic fits calls growth scale families footprint defaults wide truth optima rugged stages convergence selection incomplete covariates interfaces calibration); do \
+	for name in $(or $(ONLY),iterations arithmetic fits calls growth scale families footprint defaults wide truth optima rugged stages convergence selection incomplete covariates priors interfaces calibration); do \
 		echo; $(BIN)/python benchmarks/$$name.py; \
 	done
 

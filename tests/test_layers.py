@@ -16,6 +16,7 @@ LAYERS = [
     "distributions",
     "em",
     "search",
+    "priors",
     "fitting",
     "inference",
 ]

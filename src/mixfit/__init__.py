@@ -23,9 +23,11 @@ from .errors import ConvergenceWarning, DegenerateFitWarning, DoubtfulFitWarning
 from .fitting.fit import fit
 from .fitting.optima import Optimum
 from .fitting.result import FitResult
+from .fitting.variational import VariationalEM
 from .inference.likelihood_ratio import LikelihoodRatioTest, bootstrap_lrt
 from .inference.selection import Selection, select
 from .inference.uncertainty import StandardErrors, standard_errors
+from .priors import Prior
 from .storage import load, save
 
 __version__ = "0.1.0"
@@ -71,6 +73,7 @@ __all__ = [
     "Pareto",
     "Poisson",
     "Positive",
+    "Prior",
     "Product",
     "Rayleigh",
     "Real",
@@ -82,6 +85,7 @@ __all__ = [
     "StudentT",
     "Survey",
     "Uniform",
+    "VariationalEM",
     "VonMises",
     "Weibull",
     "Whole",

@@ -76,6 +76,8 @@ class EllipticalDriver(Driver[Cells, S]):
         mu = step.settle("mu", self._common_mean(p, mean, moments.totals, step) if shared else mean)
         if mu is not mean:
             scatter += self.dispersion.form.outer(mean - mu) * by_copy(moments.totals, scatter)
+        if step.further_scatter:
+            totals, scatter = totals + step.further_scatter[0], scatter + step.further_scatter[1]
         return self.dispersion.estimate(p.but(mu=mu, **rest), scatter, totals, step)
 
     def _common_mean(self, p: Parameters, means: Array, mass: Array, step: Step[Cells]) -> Array:
@@ -100,6 +102,12 @@ class NormalDriver(EllipticalDriver[Moments]):
 
     def update(self, p: Parameters, statistics: Moments, step: Step[Cells]) -> Parameters:
         return self._moved(p, statistics, statistics.totals, step)
+
+    def loglik_of(self, p: Parameters, statistics: Moments) -> Array:
+        """If the moments are about its own centres."""
+        scale, (totals, _, second, _) = self.scale(p), statistics
+        distances = scale.mean_ratio(second) * second.shape[1]
+        return np.asarray(totals[:, 0] * scale.whitening.log_peak - distances / 2)[:, None]
 
 
 class StudentSums(NamedTuple):
@@ -136,10 +144,11 @@ class StudentDriver(EllipticalDriver[StudentSums]):
     def update(self, p: Parameters, statistics: StudentSums, step: Step[Cells]) -> Parameters:
         totals, for_df, moments = statistics
         # Dividing by the sum of u, not of 1, gets to the same fixed point sooner; unless a floor
-        # holds the scale, or components with unlike tails share it.
+        # or a prior holds the scale, or components with unlike tails share it.
         shared = step.constraints.shared
         own_volume = step.constraints.covariance[0] == "V" and "sigma" not in shared
         expanded = step.rules.accelerated and (own_volume or "df" in shared)
+        expanded &= not step.further_scatter
         df = step.settle("df", np.maximum(_next_df(for_df, step), _LEAST_DF))
         better = self._moved(p, moments, moments.totals if expanded else totals, step, df=df)
         if expanded and step.collapsed is not None:

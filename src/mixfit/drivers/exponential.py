@@ -22,6 +22,10 @@ class ExponentialFormulas:
     def _sufficient(self, x: Array) -> list[Array]:
         return [x]
 
+    def _expected(self, mean: Array) -> list[Array]:
+        """For a count, the sufficient statistics' means."""
+        return self._sufficient(mean)
+
     def _log_base(self, x: Array) -> Array | None:
         return None
 
@@ -34,12 +38,11 @@ class ExponentialFormulas:
 
         This one is by Newton's method, which needs no further look at the data.
         """
+        return maximize(p, lambda trials: self._loglik(trials, totals, *sums), step)
 
-        def loglik(trials: Parameters) -> Array:
-            slopes, intercept = self._natural(trials)
-            return np.asarray(sum(map(np.multiply, slopes, sums)) + totals * intercept)
-
-        return maximize(p, loglik, step)
+    def _loglik(self, p: Parameters, totals: Array, *sums: Array) -> Array:
+        slopes, intercept = self._natural(p)
+        return np.asarray(sum(map(np.multiply, slopes, sums)) + totals * intercept)
 
 
 class Sufficient(NamedTuple):
@@ -72,9 +75,15 @@ class ExponentialDriver(Driver[Sufficient, Sums]):
         )
 
     def update(self, p: Parameters, statistics: Sums, step: Step[Sufficient]) -> Parameters:
-        totals, sums = statistics
-        by_statistic = sums.reshape(len(sums), -1, len(step.columns)).swapaxes(0, 1)
-        return self._formulas._estimate(p, step, totals, *by_statistic)
+        return self._formulas._estimate(p, step, statistics.totals, *self._parted(statistics))
+
+    def loglik_of(self, p: Parameters, statistics: Sums) -> Array:
+        return self._formulas._loglik(p, statistics.totals, *self._parted(statistics))
+
+    def _parted(self, statistics: Sums) -> Array:
+        """`(sufficient statistics, M, columns)`."""
+        sums = statistics.sums
+        return sums.reshape(len(sums), -1, len(self.binding.columns)).swapaxes(0, 1)
 
     def possible(self, p: Parameters, features: Sufficient) -> Array:
         return features.log_base > -np.inf

@@ -3,6 +3,7 @@
 from typing import cast
 
 import numpy as np
+from scipy.special import xlogy
 
 from ..kernels import Array
 from .driver import Driver, Traits
@@ -28,6 +29,9 @@ class Gate(Driver[None, Sums]):
     def statistics(self, p: Parameters, batch: Batch[None]) -> Sums:
         counts = cast(Array, batch.memo)
         return Sums(np.add.reduce(counts, axis=1, keepdims=True), counts)
+
+    def loglik_of(self, p: Parameters, statistics: Sums) -> Array:
+        return np.asarray(xlogy(statistics.sums, p.weights))
 
     def update(self, p: Parameters, statistics: Sums, step: Step[None]) -> Parameters:
         totals, counts = statistics

@@ -72,6 +72,7 @@ class Step(Generic[Features]):
     revisit: Revisit[Features]
     penalty: Callable[[Parameters], Array] | None = None  # that a numerical M-step must add
     own_floor: Array | None = None  # where spreads are not in the data's units
+    further_scatter: tuple[float, Array] | None = None  # a prior's: its rows, and their scatter
     _collapses: list[Array] = field(default_factory=list)  # shared with the steps made from it
 
     def __post_init__(self) -> None:

@@ -143,7 +143,10 @@ class Pass:
                 stack, slot, sums.totals, data.total
             )
             step = slot.step(p, sums.totals, data, rules, partial(self._revisit, slot), penalty)
-            better.append(slot.driver.update(p, sums, step))
+            if slot.pull:
+                better.append(slot.pull.update(slot.driver, p, sums, step))
+            else:
+                better.append(slot.driver.update(p, sums, step))
             narrow.append(held := step.collapsed)
             if held is not None:
                 collapsed = collapsed + stack.by_start(held).round()

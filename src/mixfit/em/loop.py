@@ -86,6 +86,7 @@ class Run:
     converged: Array
     n_iter: int
     n_passes: int
+    bound: float | None = None  # of a variational fit, whose `best` is at the posterior mean
 
     @property
     def update(self) -> Update:
@@ -100,7 +101,7 @@ class Run:
 
     @property
     def objective(self) -> float:
-        return float(self.best.objective[0])
+        return float(self.best.objective[0]) if self.bound is None else self.bound
 
     @property
     def interrupted(self) -> bool:

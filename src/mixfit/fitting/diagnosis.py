@@ -1,14 +1,18 @@
 """What has collapsed in a fit, why, and what would help."""
 
+from collections import Counter
 from itertools import groupby
 
 import numpy as np
 
 from ..data import Block
+from ..drivers.elliptical import EllipticalDriver
 from ..em.collapse import Collapse, collapses
 from ..em.engine import Pass
+from ..em.loop import Run
 from ..kernels import Array, empty_like, to_host
 from ..model.slot import Slot
+from ..priors.common import bare
 from ..text import MOST_LISTED, listed
 
 
@@ -20,6 +24,15 @@ def diagnose(at: Pass) -> list[str]:
         if len(names_by_cause) == MOST_LISTED:
             break
     return [f"{listed(names)}: {cause}" for cause, names in names_by_cause.items()]
+
+
+def lacks_a_maximum(run: Run) -> bool:
+    """Whether like normal or t components all collapse, which puts the fault in the data."""
+    at, found = run.best, Counter(collapse.slot for collapse in collapses(run.best))
+    whole = (slot for slot, count in found.items() if count == len(slot.members))
+    elliptical = any(isinstance(bare(slot), EllipticalDriver) for slot in whole)
+    varied = not at.engine.data.resolution(range(at.engine.data.d)).constant.all()
+    return elliptical and varied and not (at.engine.data.schema.window or run.interrupted)
 
 
 def _cause(collapse: Collapse, at: Pass) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import Literal
 
@@ -17,12 +18,15 @@ from ..em.methods import AcceleratedEM, Method
 from ..em.stopping import MAXITER, Start
 from ..errors import FitError
 from ..numerics import numerics
+from ..priors import Prior, as_prior
 from ..search.evidence import merits, verdict_on
+from .diagnosis import lacks_a_maximum
 from .doubts import doubts
 from .preparation import in_context_of_a_fit, prepare, require_room
 from .progress import BARS, Progress, check_display
 from .result import FitResult, report, warn_about
-from .solver import Settings, Solution, solve
+from .solver import Settings, Solution, shrunk, solve
+from .variational import VariationalEM
 
 Callback = Callable[[int, Model, float], object]
 
@@ -46,6 +50,7 @@ def fit(
     truncation: tuple[float, float] | None = None,
     covariates: object = None,
     groups: object = None,
+    prior: Prior | None = None,
 ) -> FitResult:
     """Fit a distribution to data by maximum likelihood. Neither is changed.
 
@@ -88,6 +93,8 @@ def fit(
         A data frame, a dict of columns or an `(n, p)` array, for each `Linear` in the model.
     groups
         Shape `(n,)`, of numbers or text. Rows with the same value share a component.
+    prior
+        A `Prior`, to find the posterior mode. It predicts new rows better when rows are few.
     """
     deadline = as_deadline(max_time)
     models = [adopt(m) for m in model] if isinstance(model, list | tuple) else [adopt(model)]
@@ -98,7 +105,7 @@ def fit(
     models, context = in_context_of_a_fit(models, covariates, groups)
     data = data_to_fit(x, sample_weight, labels, truncation, next(iter(names), None), True, context)
     data = prepare(data, models, method)
-    if not method._rules.ridge:  # under which components can share a row
+    if not (method._rules.ridge or isinstance(method, VariationalEM)):  # components may share a row
         for each in models:
             require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
 
@@ -127,10 +134,14 @@ def fit(
             deadline,
             observe,
             tick,
+            as_prior(prior),
             replay=True,
         )
         solution = _best_of(models, data, settings)
         (result, causes), doubtful = report(solution), doubts(solution)
+        if causes and type(method) is AcceleratedEM and lacks_a_maximum(solution.run):
+            result = replace(report(shrunk(solution, settings))[0], degenerate=True)
+            causes = [*causes, "So that it is of use on new rows, it was fitted with mf.Prior()"]
     if display in ("iter", "final"):
         print(f"{result.outcome}: loglik = {result.loglik:.6f}")
     warn_about(result, causes, doubtful)

@@ -81,7 +81,13 @@ class FitResult:
     _design_effect: float = 1.0  # how many times criteria count each parameter
     _weights: str = ""  # how they were read
     _grouped: bool = False  # whether `n_obs` counts groups
+    _log_prior: float | None = None  # if there was a prior
     _searched: bool = False  # whether it had several maxima to choose from
+
+    @property
+    def objective(self) -> float:
+        """What was maximised: `loglik`, plus the log of any prior; or a variational bound."""
+        return self.loglik + (self._log_prior or 0.0)
 
     @property
     def n_iter(self) -> int:
@@ -138,8 +144,9 @@ class FitResult:
             shared = f"; shared {', '.join(self.model.shared)}" * bool(self.model.shared)
             covariance = f"; covariance {self.model.covariance}" * bool(self.model.covariance)
             text = f"Mixture of {len(self.model.components)}{covariance}{shared}\n{text}"
+        prior = "" if self._log_prior is None else "Fitted with a prior"
         effect = f"; design effect {self._design_effect:.2f}" if self._design_effect > 1 else ""
-        return "\n".join(filter(None, [text, self._weights + effect, *self._search_notes()]))
+        return "\n".join(filter(None, [text, self._weights + effect, prior, *self._search_notes()]))
 
     def _search_notes(self) -> Iterator[str]:
         if self._searched and self.converged:
@@ -179,7 +186,9 @@ def report(solution: Solution) -> tuple[FitResult, list[str]]:
     """The result, and the causes of any collapse."""
     run, engine = solution.run, solution.run.best.engine
     model, data = model_at(run.best.stack, solution.model), engine.data
-    causes = diagnose(Pass(engine, model._stack_for(data))) if run.flaw else []
+    with_prior = run.best.stack.layout.penalized or run.bound is not None
+    flawed = run.flaw and (not with_prior or run.collapsed[0])  # few rows are then no flaw
+    causes = diagnose(Pass(engine, model._stack_for(data))) if flawed else []
     searched = solution.findings is not None and solution.findings.arena.layout.n_components > 1
     result = FitResult(
         model=model._released(),
@@ -200,6 +209,7 @@ def report(solution: Solution) -> tuple[FitResult, list[str]]:
         _design_effect=design_effect(run.best),
         _weights=weights_as_read(data),
         _grouped=GROUP in data.schema.extras,
+        _log_prior=run.objective - run.loglik if with_prior else None,
         _searched=searched,
     )
     return result, causes

@@ -24,7 +24,7 @@ def separations(at: Pass) -> Iterator[str]:
     for slot in at.stack.layout.slots:
         censored = at.engine.data.schema.censored.intersection(slot.columns)
         saturates = censored or not slot.dimension
-        if not (slot.is_conditional and saturates):
+        if not (slot.is_conditional and saturates) or slot.pull:
             continue
         driver = cast(Scored, getattr(slot.driver, "inner", slot.driver))
         p = at.stack.parameters[slot.index]

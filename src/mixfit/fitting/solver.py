@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -20,14 +20,17 @@ from ..em.stopping import MAXITER, Start, StopReason, Tolerance, default_atol
 from ..errors import FitError
 from ..model.layout import Layout
 from ..model.stack import Stack
+from ..priors import Prior, under
 from ..search.arena import Arena, Meter
 from ..search.evidence import verdict_on
 from ..search.lone import lone_start
 from ..search.maxima import Maximum, ranked
 from ..search.search import Findings, Plan, carried, search
 from ..search.starts import fresh
+from .variational import Limits, VariationalEM, variational_run
 
 _SEARCH_SHARE = 0.7  # of the time that is left; the rest is for the winner's climb
+_PILOT_RTOL = 1e-5
 _CHEAP = 1e6  # nanoseconds an iteration, up to which climbing twice is not felt
 
 
@@ -43,6 +46,7 @@ class Settings:
     deadline: float = math.inf  # by `time.monotonic`
     observe: Observer = lambda iteration, current: False
     tick: Callable[[float], None] = lambda loglik: None
+    prior: Prior | None = None
     replay: bool = False  # whether a search's winner climbs again from its origin, for the history
 
     def tolerance(self, layout: Layout, data: Data) -> Tolerance:
@@ -76,12 +80,56 @@ def solve(
     rules, keep_given = Rules(ridge=own.ridge, whole_weights=own.hold_small), not model._complete
     keep_given &= neighbours is None
     arena = Arena(layout, data, data, rules, keep_given, settings.threads, settings.rng, meter)
+    if isinstance(settings.method, VariationalEM):
+        if settings.prior:
+            raise TypeError("VariationalEM has priors of its own, so it takes no prior=")
+        tolerance = settings.tolerance(layout, data)
+        limits = Limits(tolerance, settings.maxiter, settings.observe, settings.deadline)
+        run = variational_run(settings.method, arena, model._complete, settings.n_starts, limits)
+        return Solution(model, run, [run.record])
+    if settings.prior:
+        return _with_prior(model, arena, settings, settings.prior, neighbours, thorough)
     if not layout.mixtures:
         return _without_search(model, arena, settings)
     if neighbours is not None or not model._complete:
         plan = Plan(settings.n_starts, neighbours or (), thorough)
         return _concluded(model, settings, search(arena, plan))
     return _from_given(model, arena, settings)
+
+
+def _with_prior(
+    model: Distribution,
+    arena: Arena,
+    settings: Settings,
+    prior: Prior,
+    neighbours: Sequence[Stack] | None,
+    thorough: bool,
+) -> Solution:
+    """A fit without it shows what the components have in common, and then one with it does."""
+    if arena.data.schema.window or settings.method._custom:
+        raise TypeError("a prior cannot be combined with truncation, or with a method of your own")
+    if prior.towards is not None:
+        run = _finish(arena, settings, under(prior, arena, prior._start(arena)))
+        return Solution(model, run, [run.record])
+    thorough &= len(arena.layout.mixtures) > prior._by_class  # or else no row is in doubt
+    pilot = solve(model, arena.data, _quiet(settings), neighbours, thorough)
+    return shrunk(pilot, settings, thorough)
+
+
+def shrunk(pilot: Solution, settings: Settings, thorough: bool = True) -> Solution:
+    """The prior is settled twice, since the first fit's responsibilities flatter its own rows."""
+    at, prior, meter = pilot.run.best, settings.prior or Prior(), Meter(math.inf, settings.tick)
+    stack, data = at.stack, at.engine.data
+    arena = Arena(stack.layout, data, data, Rules(), False, settings.threads, settings.rng, meter)
+    if thorough and stack.layout.mixtures:
+        stack = _finish(arena, _quiet(settings), under(prior, arena, stack)).best.stack
+    return Solution(pilot.model, _finish(arena, settings, under(prior, arena, stack)), pilot.starts)
+
+
+def _quiet(settings: Settings) -> Settings:
+    """For a fit that serves only to settle a prior."""
+    own = Settings(settings.rng, settings.threads, rtol=_PILOT_RTOL, deadline=settings.deadline)
+    return replace(own, n_starts=settings.n_starts, tick=settings.tick)
 
 
 def _without_search(model: Distribution, arena: Arena, settings: Settings) -> Solution:

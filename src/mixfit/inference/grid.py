@@ -48,7 +48,7 @@ class Grid:
     """Every model's best fit so far. Each fit starts from those of its neighbours."""
 
     def __init__(
-        self, models: dict[Cell, Mixture], data: Data, settings: Settings, criterion: str
+        self, models: dict[Cell, Mixture], data: Data, settings: Settings, criterion: str = "bic"
     ) -> None:
         self._models, self._data = models, data
         self._settings, self._criterion = settings, criterion

@@ -24,9 +24,12 @@ from ..fitting.preparation import in_context_of_a_fit, prepare
 from ..fitting.progress import Progress, check_display
 from ..fitting.result import FitResult, warn_about
 from ..fitting.solver import Settings
+from ..kernels import Array
 from ..numerics import numerics
+from ..priors import Prior, as_prior
 from ..text import as_html, as_text, listed
 from .grid import Cell, Grid
+from .held_out import deviances, simplest_of_the_best
 
 _CRITERIA = ("bic", "aic", "icl")
 _FIGURES = ("loglik", "n_parameters", *_CRITERIA)
@@ -37,10 +40,10 @@ _MARKS = {"best": "*", "ok": " ", "redundant": "r", "spurious": "s", "degenerate
 class Selection:
     """The winner, and one record for each model, which `pandas.DataFrame` accepts.
 
-    A record has `k`, `covariance`, `loglik`, `n_parameters`, `aic`, `bic`, `icl`, `note`, `rough`
-    (whether the model was fitted only well enough to be ranked), and `status`: "best", "ok",
-    "redundant", "spurious", "degenerate" or "failed". `results[k, covariance]` is the fit behind
-    it, which for a redundant model is that of a smaller one.
+    A record has `k`, `covariance`, `loglik`, `n_parameters`, `aic`, `bic`, `icl`, any `cv`, `note`,
+    `rough` (whether the model was fitted only well enough to be ranked), and `status`: "best",
+    "ok", "redundant", "spurious", "degenerate" or "failed". `results[k, covariance]` is the fit
+    behind it, which for a redundant model is that of a smaller one.
     """
 
     best: FitResult
@@ -101,6 +104,7 @@ def select(
     covariates: object = None,
     groups: object = None,
     weights: Linear | None = None,
+    prior: Prior | None = None,
 ) -> Selection:
     """Fit mixtures of `k` copies of a component, and choose among them.
 
@@ -113,20 +117,20 @@ def select(
     covariance
         For normal or t components: one name or code, a list of them, or "all". None is full.
     criterion
-        "bic", "aic" or "icl".
+        "bic", "aic", "icl", or "cv" for the likelihood of held-out rows.
     shared
         Parameters that have one value in all components, as for `Mixture`.
     max_time
         Seconds after which the best model so far is returned.
     display
         "auto" for a progress bar once it runs long, or "none".
-    labels, truncation, covariates, groups
+    labels, truncation, covariates, groups, prior
         As in `fit`.
     weights
         A `Linear`, for mixing weights that depend on covariates.
     """
-    if criterion not in _CRITERIA:
-        raise ValueError(f"criterion must be one of {', '.join(_CRITERIA)}, not {criterion!r}")
+    if criterion not in (*_CRITERIA, "cv"):
+        raise ValueError(f"criterion must be one of {', '.join(_CRITERIA)}, cv, not {criterion!r}")
     check_display(display)
     deadline = as_deadline(max_time)
     component, method, shared = adopt(component), AcceleratedEM(), as_names(shared)
@@ -144,7 +148,8 @@ def select(
     data = data_to_fit(x, sample_weight, labels, truncation, component.columns, True, context)
     data = prepare(data, [component], method)
     settings = Settings(np.random.default_rng(rng), as_threads(threads), deadline=deadline)
-    grid = Grid(models, data, settings, criterion)
+    settings = replace(settings, prior=as_prior(prior))
+    grid = Grid(models, data, settings, "aic" if criterion == "cv" else criterion)  # its like
     with Progress(display == "auto", "mixfit.select", "model", len(cells)) as progress, numerics():
         for cell in cells:
             if time.monotonic() < deadline or not grid.fits:
@@ -155,7 +160,10 @@ def select(
                 break
             grid.fit(rough[0], thorough=True)
         best = _winner(grid)
-        table = [_record(grid, cell, best) for cell in cells]
+        if criterion == "cv":
+            best, table = _by_held_out_rows(grid, deviances(models, data, settings))
+        else:
+            table = [_record(grid, cell, best) for cell in cells]
     result, _, _, causes, doubts = grid.fits[best]
     if best.k == sizes[-1] > sizes[0]:
         more = f"range({sizes[0]}, {2 * best.k + 1})"
@@ -189,6 +197,17 @@ def _winner(grid: Grid) -> Cell:
         # The fault is in the data as a whole, and not in one group of them.
         raise FitError(f"no model has a regular fit. In the simplest, {'. '.join(fit.causes)}")
     return grid.winner()
+
+
+def _by_held_out_rows(grid: Grid, folds: dict[Cell, Array]) -> tuple[Cell, list[dict[str, Any]]]:
+    by_size = sorted(grid.fits, key=lambda cell: grid.fits[cell].result.n_parameters)
+    if (best := simplest_of_the_best(folds, by_size)) not in grid.searched:
+        grid.fit(best, thorough=True)
+    table = [_record(grid, cell, best) | {"cv": float(own.sum())} for cell, own in folds.items()]
+    for record in table:
+        if record["status"] == "spurious":  # which was said of another criterion
+            record.update(status="ok", note="")
+    return best, table
 
 
 def _record(grid: Grid, cell: Cell, best: Cell) -> dict[str, Any]:

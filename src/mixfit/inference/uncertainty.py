@@ -197,6 +197,8 @@ def _checked(
         raise ValueError(f"level must lie between 0 and 1, not {level}")
     if result.degenerate:
         raise ValueError("a degenerate fit has no standard errors; mend what its warning names")
+    if result._log_prior is not None:
+        raise ValueError("a prior biases the estimates, so fit without one for standard errors")
     if result._grouped != (given.groups is not None):
         raise ValueError("pass groups to standard_errors if and only if you did to fit")
     model, context = adopt(result.model)._in_context(given.covariates, given.groups)

@@ -1,10 +1,11 @@
 """Everything about a model but its parameters' values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from ..data import Data, Schema
 from ..data.groups import GROUP
 from ..drivers.parameters import Constraints
+from ..drivers.pulls import Pull
 from ..numerics import cached
 from .slot import Place, Slot
 from .tree import Children, Leaf, MixtureNode, Node
@@ -14,9 +15,14 @@ End = tuple[Slot, str, int]  # of a support: its slot, parameter and member
 
 
 class Layout:
-    def __init__(self, schema: Schema, build: Callable[[Place, "Layout"], Node]) -> None:
-        """`build` makes the tree, by calls of `leaf` and `mixture`."""
-        self.schema = schema
+    def __init__(
+        self,
+        schema: Schema,
+        build: Callable[[Place, "Layout"], Node],
+        pulls: Mapping[int, Pull] | None = None,
+    ) -> None:
+        """`build` makes the tree, by calls of `leaf` and `mixture`. `pulls` go by slot."""
+        self.schema, self._build, self.pulls = schema, build, pulls or {}
         self.slots: list[Slot] = []
         self.mixtures: list[MixtureNode] = []  # innermost first
         self.root = build(Place(range(schema.d), Constraints(), [()]), self)
@@ -30,7 +36,8 @@ class Layout:
         self.accelerates = any(slot.traits.accelerates for slot in self.slots)
 
     def leaf(self, members: Sequence[Sequence[Value]], place: Place) -> Leaf:
-        self.slots.append(Slot(len(self.slots), members, place, self.schema))
+        index = len(self.slots)
+        self.slots.append(Slot(index, members, place, self.schema, self.pulls.get(index)))
         return Leaf(self.slots[-1])
 
     def mixture(self, members: Sequence[Value], place: Place, children: Children) -> MixtureNode:
@@ -40,6 +47,9 @@ class Layout:
         )
         self.mixtures.append(MixtureNode(gate.slot, place.columns, children))
         return self.mixtures[-1]
+
+    def under(self, pulls: Mapping[int, Pull]) -> "Layout":
+        return Layout(self.schema, self._build, pulls)
 
     def check_reach(self, data: Data) -> None:
         """Raise unless every family can work on the rows where they lie."""
@@ -66,7 +76,7 @@ class Layout:
 
     @cached
     def penalized(self) -> list[Slot]:
-        return [slot for slot in self.slots if slot.driver.penalty(slot.given) is not None]
+        return [slot for slot in self.slots if slot.pull or slot.penalty(slot.given) is not None]
 
     @property
     def n_components(self) -> int:

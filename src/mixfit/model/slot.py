@@ -10,6 +10,7 @@ from ..drivers import AnyDriver, AnyStep, Batch, Binding, Parameters, Step
 from ..drivers.censored import Censored
 from ..drivers.coefficients import Coefficients
 from ..drivers.parameters import Constraints
+from ..drivers.pulls import Pull
 from ..drivers.step import Revisit, Rules
 from ..drivers.wrappers import Masked
 from ..kernels import Array
@@ -32,7 +33,12 @@ class Slot:
     """
 
     def __init__(
-        self, index: int, members: Sequence[Sequence[Value]], place: Place, schema: Schema
+        self,
+        index: int,
+        members: Sequence[Sequence[Value]],
+        place: Place,
+        schema: Schema,
+        pull: Pull | None,
     ) -> None:
         self.index, self.members, self.columns, self._paths = index, members, place[0], place.paths
         self.family = family = members[0][0]
@@ -44,7 +50,8 @@ class Slot:
         self.name, self.domains, self.support, _, self.dimension, self.constraints, _ = (
             self.driver.binding
         )
-        self.traits, self.rows_needed = self.driver.traits, self.driver.rows_needed
+        self.traits, self.pull = self.driver.traits, pull
+        self.rows_needed = 0 if pull else self.driver.rows_needed
         self.is_conditional = bool(family._linears or family._settings)
         self._key = (
             type(self.driver),
@@ -113,6 +120,9 @@ class Slot:
         penalty: Callable[[Parameters], Array] | None = None,
     ) -> AnyStep:
         return Step(p, totals, self.driver.binding, self.rows_needed, data, rules, revisit, penalty)
+
+    def penalty(self, p: Parameters) -> Array | None:
+        return self.pull.penalty(self.driver, p) if self.pull else self.driver.penalty(p)
 
     def unstack(self, p: Parameters, member: int, copy: int) -> list[Value]:
         """The distributions of one copy, a column each."""

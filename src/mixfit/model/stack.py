@@ -67,9 +67,7 @@ class Stack(NamedTuple):
     def penalized(self, loglik: Array) -> Array:
         """Each start's objective: its log-likelihood, plus each driver's penalty."""
         for slot in self.layout.penalized:
-            loglik = loglik + self.by_start(
-                np.asarray(slot.driver.penalty(self.parameters[slot.index]))
-            )
+            loglik = loglik + self.by_start(np.asarray(slot.penalty(self.parameters[slot.index])))
         return loglik
 
     def by_start(self, values: Array) -> Array:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from narwhals.dependencies import is_into_dataframe
@@ -36,6 +36,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     """A subclass says how to fit. Everything after that is asked of the fitted attributes."""
 
     random_state: RandomState
+    _takes_gaps: ClassVar[bool] = True
     _as_fitted: Reading | None = None
     _as_edited: Mapping[Attributes, Reading] = {}  # replaced, never changed, so copies may share it
 
@@ -65,11 +66,11 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: object) -> Array:
         """The most probable component of each row."""
-        return self.model_.predict(self._checked(X))
+        return self._reading(self._scored_from).model.predict(self._checked(X))
 
     def predict_proba(self, X: object) -> Array:
         """The `(n, K)` probabilities that each row comes from each component."""
-        return self.model_.predict_proba(self._checked(X))
+        return self._reading(self._scored_from).model.predict_proba(self._checked(X))
 
     def score_samples(self, X: object) -> Array:
         """The log-density of each row."""
@@ -124,7 +125,7 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = self._takes_gaps
         return tags
 
     # What each kind of estimator supplies
@@ -163,7 +164,9 @@ class Estimator(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: object, reset: bool = False, **options: object) -> Checked:
         # mixfit looks for infinite cells as it reads them, which saves a pass here.
         X = plainly_named(X)
-        return validate_data(self, X, reset=reset, ensure_all_finite=False, **options)
+        return validate_data(
+            self, X, reset=reset, ensure_all_finite=not self._takes_gaps, **options
+        )
 
     # Plumbing
 

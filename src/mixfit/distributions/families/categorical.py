@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Self
 
 import numpy as np
+from scipy.special import xlogy
 
 from ... import kernels
 from ...data import Block, Columns, Data, as_numbers
@@ -169,6 +170,9 @@ class _ByLevel(Driver[Array, Sums]):
 
     def update(self, p: Parameters, statistics: Sums, step: Step[Array]) -> Parameters:
         return p.but(p=step.ratio("p", statistics.sums, statistics.sums.sum(axis=2, keepdims=True)))
+
+    def loglik_of(self, p: Parameters, statistics: Sums) -> Array:
+        return np.asarray(xlogy(statistics.sums, p.p).sum(axis=2))
 
     def possible(self, p: Parameters, features: Array) -> Array:
         return np.asarray((features < self._count).all(axis=0))

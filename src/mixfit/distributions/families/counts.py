@@ -232,6 +232,9 @@ class Bernoulli(CanonicalCount):
     def _sufficient(self, x: Array) -> list[Array]:
         return [x == 1]  # a byte a cell
 
+    def _expected(self, mean: Array) -> list[Array]:
+        return [mean]
+
     def _natural(self, p: Parameters) -> tuple[list[Array], Array]:
         log_miss = np.log1p(-np.where(p.p < 1, p.p, 0.0))
         return [np.log(p.p) - log_miss], log_miss
