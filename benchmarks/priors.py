@@ -2,7 +2,6 @@
 
 import ast
 import sys
-import time
 import warnings
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.mixture import GaussianMixture
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.naive_bayes import MultinomialNB
-from timing import compare, duration, header, row
+from timing import compare, header, row
 
 import mixfit as mf
 from mixfit.sklearn import BayesianGaussianMixture, MixtureClassifier
@@ -46,26 +45,23 @@ def known_mixtures():
 def real_data():
     grey = datasets.load_sample_image("china.jpg").mean(axis=2)
     patches = extract_patches_2d(grey, (8, 8), max_patches=4000, random_state=0).reshape(-1, 64)
-    header(
-        "Log-likelihood of a new row", "`Prior()`", "Its time", "scikit-learn", "Best `reg_covar`"
-    )
+    header("Log-likelihood of a new row", "`Prior()`", "scikit-learn", "Best `reg_covar`")
     for name, x, k in [
         ("digits", datasets.load_digits().data, 10),
         ("wine", datasets.load_wine().data, 3),
         ("breast cancer", datasets.load_breast_cancer().data, 2),
         ("8 x 8 patches", patches, 10),
     ]:
-        ours, seconds, theirs = [], [], []
+        ours, theirs = [], []
         for seed in range(3):
             old, new = np.array_split(np.random.default_rng(seed).permutation(x), 2)
-            began, blank = time.perf_counter(), mf.Mixture([mf.MultivariateNormal()] * k)
+            blank = mf.Mixture([mf.MultivariateNormal()] * k)
             ours.append(mf.fit(blank, old, prior=mf.Prior()).model.logpdf(new).mean())
-            seconds.append(time.perf_counter() - began)
             peers = (GaussianMixture(k, reg_covar=ridge, random_state=0) for ridge in RIDGES)
             theirs.append([peer.fit(old).score(new) for peer in peers])
         means = np.mean(theirs, axis=0)
         best = f"{means.max():.2f}", f"{RIDGES[means.argmax()]:.1g}"
-        row(f"{name}, K={k}", f"{np.mean(ours):.2f}", duration(min(seconds)), *best)
+        row(f"{name}, K={k}", f"{np.mean(ours):.2f}", *best)
 
 
 def classes():
