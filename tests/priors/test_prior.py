@@ -78,6 +78,11 @@ def test_a_component_with_no_new_rows_stays_as_it_was():
     assert new.weights == pytest.approx([24 / 40, 16 / 40])
 
 
+def test_one_row_is_enough_to_adapt_to():
+    old = mf.Mixture(PAIRS["normal"])
+    assert mf.fit(old, [-1.0], prior=mf.Prior(16, old)).model.components[0].mu < -0.05
+
+
 def like_clusters(n, d=12):
     truth = mf.Mixture([MVN(np.eye(d)[k] * 5, np.eye(d)) for k in range(3)])
     return truth, truth.sample(n, 0), truth.sample(3000, 1)

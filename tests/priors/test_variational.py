@@ -63,6 +63,19 @@ def test_the_bound_never_falls(kind, process):
     assert result.history[-1] > result.history[0] + 0.1
 
 
+@pytest.mark.parametrize(("d", "rows"), [(10, 50), (15, 100), (30, 300)])
+def test_clusters_are_kept_in_many_columns(d, rows):
+    x = 10 * np.eye(3, d).repeat(rows, axis=0) + np.random.default_rng(0).normal(size=(3 * rows, d))
+    assert kept(mf.fit(problem("full", 8)[0], x, method=mf.VariationalEM())) == 3
+
+
+@pytest.mark.parametrize("far", [[9999.0], 1000 + RNG.normal(size=200)], ids=len)
+def test_what_lies_far_away_merges_no_others(far):
+    x = np.r_[RNG.normal(size=200), RNG.normal(8, 1, 200), far]
+    model = mf.fit(mf.Mixture([mf.Normal()] * 8), x, method=mf.VariationalEM()).model
+    assert len(set(model.predict([0, 8, far[0]]))) == 3
+
+
 def test_units_do_not_matter():
     blank, x = problem("full")
     plain, moved = (

@@ -1,6 +1,7 @@
 """`BayesianGaussianMixture` beside scikit-learn's, and `MixtureClassifier`."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import datasets, mixture
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -69,10 +70,11 @@ def test_without_a_prior_independent_normals_are_naive_bayes():
     assert ours.predict(IRIS.x[:1]).tolist() == ["setosa"]
 
 
-@pytest.mark.parametrize("mark", [None, np.nan, "?"])
-def test_unlabelled_rows_help(mark):
+@pytest.mark.parametrize("mark", [None, np.nan, -1])
+@pytest.mark.parametrize("form", [np.array, list, lambda y: pd.Series(y).convert_dtypes()])
+def test_unlabelled_rows_help(mark, form):
     few = np.where(np.arange(150) % 17 == 0, IRIS.labels.astype(object), mark)
-    classifier = MixtureClassifier(unlabelled="?").fit(IRIS.x, few)
+    classifier = MixtureClassifier(unlabelled=-1).fit(IRIS.x, form(few))
     assert classifier.classes_.tolist() == ["setosa", "versicolor", "virginica"]
     assert classifier.score(IRIS.x, IRIS.labels) > 0.95
 

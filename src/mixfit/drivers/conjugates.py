@@ -4,7 +4,7 @@ The formulas are those of Bishop (2006), section 10.2, and for the sticks of Ble
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, cast
 
 import numpy as np
@@ -14,6 +14,10 @@ from ..kernels import Array
 from .parameters import Parameters, by_copy
 from .scales import Diagonal, Full, Scale, scale_of
 from .statistics import Moments, Statistics, Sums
+
+_FURTHER_ROWS = (0.0, 4.0, 16.0, 64.0, 512.0, 4096.0)  # beyond the least that a Wishart can have
+_MOST_MEAN_ROWS = 0.1
+_COLLINEAR = 1e-6  # of each variance: what is added, in case the others explain it all
 
 
 class Posterior(NamedTuple):
@@ -135,6 +139,31 @@ class NormalWishart:
         spread = {"sigma": scale.spreads} if self.by_sigma else {"cov": scale.matrices}
         p, evidence = Parameters(mu=mu, **spread), self._log_evidence(counts, rows, df, scale)
         return Posterior(p, self.log_factors(rows, df), p, evidence, (rows, df))
+
+    def tuned(self, moments: Moments, unit: float, floor: Array) -> "NormalWishart":
+        """With the prior that makes these rows likeliest, so that like components cost little.
+
+        `floor` is added to each variance.
+        """
+        counts, centres, scatter = self._moments(moments, unit)
+        form, held = type(scale_of(scatter)), counts >= min(1.0, counts.max())
+        rows, scatter = self._pooled(np.maximum(counts - 1, 0.0), scatter)
+        rows, scatter, offsets = rows[held], scatter[held], centres[held] - self.mean
+        pooled = form(scatter.sum(axis=0, keepdims=True) / max(rows.sum(), 1.0))
+        floor = floor + _COLLINEAR * pooled.diagonal()
+        floors = form.of(Diagonal(self._pooled(counts[:1], floor)[1])).matrices
+
+        def with_df(df: float) -> NormalWishart:
+            common = pooled.matrices + floors
+            for _ in range(3):  # toward the harmonic mean of the components' covariances
+                own = form((scatter + df * common) / by_copy(rows + df, scatter))
+                common = form(own.precisions().mean(axis=0, keepdims=True)).precisions() + floors
+            distances = (offsets * own.solve(offsets)).mean()
+            mean_rows = 1 / (distances + 1 / _MOST_MEAN_ROWS)
+            return replace(self, scatter=df * common[0], df=df, mean_rows=mean_rows)
+
+        priors = (with_df(self._blocks[0] + more) for more in _FURTHER_ROWS)
+        return max(priors, key=lambda prior: prior.posterior(moments, unit).log_evidence)
 
     def log_factors(self, rows: Array, df: Array) -> Array:
         d, (side, copies) = len(self.mean), self._blocks

@@ -97,11 +97,13 @@ class PseudoScatter(NamedTuple):
 
     rows: float
     matrices: Array
+    half_log_dets: Array  # of those, so that the penalty is 0 at them
 
     def penalty(self, driver: AnyDriver, p: Parameters) -> Array:
         scale = cast(tuple[Array, Scale], driver.centre_and_scale(p, None))[1]
-        distances = scale.mean_ratio(_for_copies(self.matrices, p)) * self.matrices.shape[1]
-        return np.asarray(-self.rows * (scale.whitening.half_log_det + distances / 2))[:, None]
+        excess = (scale.mean_ratio(_for_copies(self.matrices, p)) - 1) * self.matrices.shape[1]
+        growth = scale.whitening.half_log_det - _for_copies(self.half_log_dets, p)
+        return np.asarray(-self.rows * (growth + excess / 2))[:, None]
 
     def update(
         self, driver: AnyDriver, p: Parameters, own: Statistics, step: AnyStep

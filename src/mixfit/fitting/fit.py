@@ -105,7 +105,8 @@ def fit(
     models, context = in_context_of_a_fit(models, covariates, groups)
     data = data_to_fit(x, sample_weight, labels, truncation, next(iter(names), None), True, context)
     data = prepare(data, models, method)
-    if not (method._rules.ridge or isinstance(method, VariationalEM)):  # components may share a row
+    adapts = isinstance(prior, Prior) and prior.towards is not None
+    if not (adapts or method._rules.ridge or isinstance(method, VariationalEM)):
         for each in models:
             require_room(data, len(each._children) if isinstance(each, Mixture) else 1)
 

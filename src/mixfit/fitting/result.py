@@ -144,7 +144,11 @@ class FitResult:
             shared = f"; shared {', '.join(self.model.shared)}" * bool(self.model.shared)
             covariance = f"; covariance {self.model.covariance}" * bool(self.model.covariance)
             text = f"Mixture of {len(self.model.components)}{covariance}{shared}\n{text}"
-        prior = "" if self._log_prior is None else "Fitted with a prior"
+        prior = (
+            ""
+            if self._log_prior is None
+            else f"Fitted with a prior; objective {self.objective:.4f}"
+        )
         effect = f"; design effect {self._design_effect:.2f}" if self._design_effect > 1 else ""
         return "\n".join(filter(None, [text, self._weights + effect, prior, *self._search_notes()]))
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import NamedTuple, cast
@@ -12,9 +13,18 @@ from ..data.labels import LABEL
 from ..distributions.families.categorical import Categorical
 from ..distributions.families.counts import Bernoulli, Multinomial, Poisson
 from ..distributions.families.normal import MultivariateNormal, Normal
-from ..drivers.conjugates import Chances, Conjugate, Flags, NormalWishart, Rates, Weights, Words
+from ..drivers.conjugates import (
+    Chances,
+    Conjugate,
+    Flags,
+    NormalWishart,
+    Posterior,
+    Rates,
+    Weights,
+    Words,
+)
 from ..drivers.statistics import Moments, Statistics, Sums
-from ..em.engine import Engine, Pass
+from ..em.engine import Pass
 from ..em.loop import Observer, Run, climb
 from ..em.methods import Method
 from ..em.stopping import Tolerance
@@ -22,7 +32,6 @@ from ..em.variational import Variational, posteriors_from
 from ..model.layout import Layout
 from ..model.slot import Slot
 from ..model.stack import Stack
-from ..search import policy
 from ..search.arena import Arena
 from ..search.sampling import sample
 from ..search.starts import fresh
@@ -30,10 +39,9 @@ from ..search.starts import fresh
 _COUNTS: dict[type, Conjugate] = {Bernoulli: Flags(), Categorical: Chances(), Multinomial: Words()}
 _FAMILIES = (Normal, MultivariateNormal, Poisson, *_COUNTS)
 _COVARIANCES = ("VVV", "EEE", "VVI", "VII")
+_SAMPLE = 20_000  # rows on which components are removed, if there are many more
 _STARTS = 3
-_TRIAL = 30  # iterations in which a start, or a removal, must show its worth
-_MEAN_ROWS, _SPREAD_SHARE = 0.01, 0.1  # centres may lie far apart, and components be narrow
-_PLAIN_SHARE = 1e-3  # of each variance that the prior adds, for columns that are collinear
+_TRIAL = 15  # iterations between tunings, for a start or a removal
 
 
 class VariationalEM(Method):
@@ -70,7 +78,7 @@ def variational_run(
     """Its best pass is at the posterior mean, and its history is of the lower bound."""
     layout, seed = arena.layout, int(arena.rng.integers(2**63))
     _require_conjugate(layout)
-    some = arena.on(sample(arena.data, policy.first_sample(layout), seed, np.zeros(0, int)))
+    some = arena.on(sample(arena.data, _SAMPLE, seed, np.zeros(0, int)))
     some = replace(some, rules=some.rules._replace(floored=True))
     stacks = Stack.given(layout) if given else fresh(some, n_starts or _STARTS)
     starts = [Pass(some.engine, stacks.take(np.array([i]))) for i in range(stacks.n_starts)]
@@ -78,37 +86,52 @@ def variational_run(
     conjugates = [_conjugate(slot, starts[0]) for slot in layout.slots[:-1]]
     conjugates.append(Weights(concentration, method.process))
 
-    def climbed(
-        engine: Engine, statistics: list[Statistics], own: Limits
-    ) -> tuple[Run, Variational]:
-        posteriors = posteriors_from(conjugates, statistics, arena.data.unit)
-        ascent = Variational(engine, layout, conjugates, posteriors, own.tolerance)
-        return climb(ascent, *own[1:]), ascent
+    def tried(at: Pass) -> _Trial:
+        """The prior is tuned to the start, and again to where that leads."""
+        for _ in range(2):
+            trial = _climbed(at, conjugates, _by_size(at), short)
+            at = trial.run.best
+        return trial
 
-    def tried(at: Pass) -> Run:
-        trial = Limits(some.tolerance, _TRIAL, None, limits.deadline)
-        return climbed(some.engine, _by_size(at), trial)[0]
-
-    best = starts[0]
+    at, short = starts[0], Limits(some.tolerance, _TRIAL, None, limits.deadline)
     if not given:
-        run = max(map(tried, starts), key=lambda run: run.objective)
+        best = max(map(tried, starts), key=lambda trial: trial.run.objective)
         while time.monotonic() < limits.deadline:
-            fewer = (tried(Pass(some.engine, stack)) for stack in _without_each(run.best))
-            if not (better := next((f for f in fewer if f.objective > run.objective), None)):
+            fewer = (tried(Pass(some.engine, stack)) for stack in _without_each(best.run.best))
+            bar = best.run.objective
+            if not (better := next((own for own in fewer if own.run.objective > bar), None)):
                 break
-            run = better
-        best = run.best
-    at = Pass(arena.engine, best.stack)
-    run, ascent = climbed(arena.engine, list(at.statistics) if given else _by_size(at), limits)
-    mean = Stack(layout, [own.mean for own in ascent.posteriors], 1)
+            best = better
+        at = best.run.best
+    at = Pass(arena.engine, at.stack)
+    run, posteriors = _climbed(at, conjugates, at.statistics if given else _by_size(at), limits)
+    mean = Stack(layout, [own.mean for own in posteriors], 1)
     return replace(run, best=Pass(arena.engine, mean), bound=run.objective)
+
+
+class _Trial(NamedTuple):
+    run: Run
+    posteriors: Sequence[Posterior]
+
+
+def _climbed(
+    at: Pass, conjugates: list[Conjugate], statistics: Sequence[Statistics], limits: Limits
+) -> _Trial:
+    layout, data, tuned = at.stack.layout, at.engine.data, list(conjugates)
+    for slot, own in zip(layout.slots, conjugates, strict=True):
+        if isinstance(own, NormalWishart):
+            moments, floor = statistics[slot.index], data.resolution(slot.columns).fine ** 2
+            tuned[slot.index] = own.tuned(cast(Moments, moments), data.unit, floor)
+    posteriors = posteriors_from(tuned, statistics, data.unit)
+    ascent = Variational(at.engine, layout, tuned, posteriors, limits.tolerance)
+    return _Trial(climb(ascent, *limits[1:]), ascent.posteriors)
 
 
 def _by_size(at: Pass) -> list[Statistics]:
     """Its statistics with the largest component first, as a process expects."""
     *components, gate = at.statistics
     totals, counts = cast(Sums, gate)
-    if LABEL in at.stack.layout.schema.extras:
+    if LABEL in at.stack.layout.schema.extras:  # which name the components
         return list(at.statistics)
     order = np.argsort(-counts[0], kind="stable")
     own = [type(each)(*(field[order] for field in cast(Sums, each))) for each in components]
@@ -126,26 +149,21 @@ def _without_each(at: Pass) -> list[Stack]:
 
 
 def _conjugate(slot: Slot, at: Pass) -> Conjugate:
-    """A prior that is worth about one row, and has the mean and spread of all the data."""
+    """A weak prior about the mean of all the data. A normal's is yet to be tuned."""
     kind, data, statistics = type(slot.family), at.engine.data, at.statistics[slot.index]
     if kind in _COUNTS:
         return _COUNTS[kind]
     total = statistics.totals.sum()
     if kind is Poisson:
         return Rates((cast(Sums, statistics).sums.sum(axis=0) + data.unit / 2) / total)
-    centres, scatter = (np.nan_to_num(own) for own in cast(Moments, statistics).centred()[:2])
-    offsets = centres - (mean := statistics.totals[:, 0] @ centres / total)
-    between = offsets.T * statistics.totals[:, 0] @ offsets
-    cov = (scatter.sum(axis=0) + (between if scatter.ndim == 3 else between.diagonal())) / total
-    code, resolution = slot.constraints.covariance, data.resolution(slot.columns)
-    variances = cov.diagonal() if cov.ndim == 2 else cov
-    plain = _PLAIN_SHARE * np.maximum(variances, resolution.finest_step**2)
-    cov = cov + (np.diag(plain) if cov.ndim == 2 else plain)
+    centres, scatter, _ = cast(Moments, statistics).centred()
+    mean, code = (
+        statistics.totals[:, 0] @ np.nan_to_num(centres) / total,
+        slot.constraints.covariance,
+    )
     if kind is Normal:
         code = "EEI" if "sigma" in slot.constraints.shared else "VVI"
-    cov = np.full(len(cov), cov.mean()) if code == "VII" else cov
-    df = len(cov) if cov.ndim == 2 else 1
-    return NormalWishart(code, mean, _MEAN_ROWS, cov * _SPREAD_SHARE, df, kind is Normal)
+    return NormalWishart(code, mean, 1.0, scatter[0], len(mean), kind is Normal)
 
 
 def _require_conjugate(layout: Layout) -> None:

@@ -80,7 +80,8 @@ class PooledSpread(NamedTuple):
         further = choice.rows * unit
         floor = self._by_member(self._floor(scatter, rows))
         matrices = self._by_member(target.matrices) * by_copy(sizes, scatter)
-        return PseudoScatter(further, matrices + floor * by_copy(1 + rows / further, scatter))
+        matrices += floor * by_copy(1 + rows / further, scatter)
+        return PseudoScatter(further, matrices, scale_of(matrices).whitening.half_log_det)
 
     def _by_member(self, matrices: Array) -> Array:
         return np.concatenate([matrices] * self.n_members)

@@ -63,10 +63,8 @@ class Folds:
     def scorer(self, slot: Slot, options: Options) -> Callable[[Choice], float]:
         """The held-out log-likelihood, with the rows' responsibilities as they are."""
         data, driver = self._at.engine.data, slot.driver
-        p, (features, weights, memo) = (
-            self._copies.parameters[slot.index],
-            self._batches[slot.index],
-        )
+        p = self._copies.parameters[slot.index]
+        features, weights, memo = self._batches[slot.index]
 
         def part(values: Array, shares: Array) -> Array:
             return (values.reshape(-1, *shares.shape) * shares).reshape(values.shape)

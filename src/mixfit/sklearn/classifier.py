@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Self, cast
 
 import numpy as np
+import pandas
 from narwhals.dependencies import is_into_dataframe
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import InputTags, Tags, assert_all_finite
@@ -63,11 +64,10 @@ class MixtureClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if y is None:
             raise ValueError("MixtureClassifier requires y to be passed, but the target y is None")
         x = self._checked(X, reset=True)
-        check_consistent_length(x, given := column_or_1d(y, warn=True))
-        weights = checked_sample_weight(sample_weight, x)
-        known = np.array(
-            [v is not None and v == v and v != self.unlabelled for v in given.tolist()]
-        )
+        cells = np.array(y, object) if isinstance(y, list | tuple) else y  # or NaN would be text
+        check_consistent_length(x, given := column_or_1d(cells, warn=True).astype(object))
+        weights, known = checked_sample_weight(sample_weight, x), ~pandas.isna(given)
+        known[known] = given[known] != self.unlabelled
         if not known.any():
             raise ValueError("y has no labelled row")
         assert_all_finite(names := np.array(given[known].tolist()), input_name="y")
