@@ -141,7 +141,7 @@ def fit(
         solution = _best_of(models, data, settings)
         (result, causes), doubtful = report(solution), doubts(solution)
         if causes and type(method) is AcceleratedEM and lacks_a_maximum(solution.run):
-            result = replace(report(shrunk(solution, settings))[0], degenerate=True)
+            result = replace(report(shrunk(solution, settings, thorough=False))[0], degenerate=True)
             causes = [*causes, "So that it is of use on new rows, it was fitted with mf.Prior()"]
     if display in ("iter", "final"):
         print(f"{result.outcome}: loglik = {result.loglik:.6f}")

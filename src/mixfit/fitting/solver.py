@@ -116,8 +116,8 @@ def _with_prior(
     return shrunk(pilot, settings, thorough)
 
 
-def shrunk(pilot: Solution, settings: Settings, thorough: bool = True) -> Solution:
-    """The prior is settled twice, since the first fit's responsibilities flatter its own rows."""
+def shrunk(pilot: Solution, settings: Settings, thorough: bool) -> Solution:
+    """Done thoroughly, the prior is settled twice: a first fit flatters its own rows."""
     at, prior, meter = pilot.run.best, settings.prior or Prior(), Meter(math.inf, settings.tick)
     stack, data = at.stack, at.engine.data
     arena = Arena(stack.layout, data, data, Rules(), False, settings.threads, settings.rng, meter)

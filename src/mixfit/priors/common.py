@@ -25,7 +25,6 @@ _SINGULAR, _NULL = 1e-5, 0.03  # of a column's spread: what counts as none, and 
 _ROUNDS = 2
 _TIED = 1e-12  # a variance, against the others', that only tied rows have
 _PSEUDO_ROWS = 500  # at least, so that chance gives shuffled covariates next to no slope
-_EACH_VARIANT = tuple(Choice(16.0, 1.0, variant) for variant in range(4))
 
 
 def toward_the_rest(slot: Slot, at: Pass, rng: np.random.Generator) -> Options | None:
@@ -50,17 +49,20 @@ def counts(slot: Slot) -> bool:
     return not slot.dimension and hasattr(bare(slot), "loglik_of")
 
 
-class PooledSpread(NamedTuple):
+class PooledSpread:
     """Toward the pooled covariance, blended with a diagonal one. The centres are left alone.
 
     The diagonal is the pooled one's own, or a sphere in units of the columns' ranges. The target is
     the same for all the components, or has the size of each.
     """
 
-    n_members: int
-    resolution: Resolution
-    first: tuple[Choice, ...] = _EACH_VARIANT
-    tuned: tuple[str, ...] = ("rows", "blend")
+    def __init__(self, n_members: int, resolution: Resolution) -> None:
+        self.n_members, self.resolution = n_members, resolution
+        self._floors: dict[int, Array] = {}  # by the number of copies: the folds', and the whole's
+        self.first = [Choice(16.0, 1.0, variant) for variant in range(4)]
+        self.tuned: tuple[str, ...] = ("rows", "blend")
+        if n_members == 1:  # which is its own pool, so the diagonal is all that it can go toward
+            self.first, self.tuned = [own._replace(blend=1e3) for own in self.first[:2]], ("rows",)
 
     def pull(self, choice: Choice, statistics: Statistics, unit: float) -> PseudoScatter:
         own_size, spherical = divmod(choice.variant, 2)
@@ -78,7 +80,8 @@ class PooledSpread(NamedTuple):
             shapes = scatter / by_copy(sizes, scatter)
             target = self._common(shapes, rows, choice.blend, bool(spherical))
         further = choice.rows * unit
-        floor = self._by_member(self._floor(scatter, rows))
+        if (floor := self._floors.get(len(rows))) is None:
+            floor = self._floors[len(rows)] = self._by_member(self._floor(scatter, rows))
         matrices = self._by_member(target.matrices) * by_copy(sizes, scatter)
         matrices += floor * by_copy(1 + rows / further, scatter)
         return PseudoScatter(further, matrices, scale_of(matrices).whitening.half_log_det)
