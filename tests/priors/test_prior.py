@@ -104,6 +104,14 @@ def test_units_do_not_matter():
     assert moved.loglik == pytest.approx(plain.loglik - 150 * np.log(units).sum(), abs=1e-3)
 
 
+def test_whole_weights_are_repeated_rows():
+    _, x, _ = like_clusters(60, 4)
+    counts = RNG.integers(1, 4, 60)
+    weighted = mf.fit(MVN(), x, counts, prior=mf.Prior())
+    repeated = mf.fit(MVN(), RNG.permutation(x.repeat(counts, axis=0)), prior=mf.Prior())
+    np.testing.assert_allclose(weighted.model.cov, repeated.model.cov, rtol=1e-3)
+
+
 def test_a_tight_group_stays_tight():
     x = np.r_[RNG.normal(0, 1, (300, 2)), RNG.normal(9, 1e-3, (40, 2))]
     tight = mf.fit(mf.Mixture([MVN()] * 2), x, prior=mf.Prior()).model.components[1]
@@ -152,11 +160,11 @@ def test_separated_outcomes_get_finite_coefficients():
 
 
 def test_dask_gaps_and_intervals():
-    truth, x, new = like_clusters(300, 5)
+    _, x, new = like_clusters(300, 5)
     blank, holed = mf.Mixture([MVN()] * 3), np.where(RNG.random(x.shape) < 0.1, np.nan, x)
     for own in (da.from_array(x, (100, 5)), holed):
-        model = mf.fit(blank, own, prior=mf.Prior()).model
-        assert model.logpdf(new).mean() > truth.logpdf(new).mean() - 0.1
+        shrunk, plain = (mf.fit(blank, own, prior=prior).model for prior in (mf.Prior(), None))
+        assert shrunk.logpdf(new).mean() > plain.logpdf(new).mean() + 0.01
     life = stats.weibull_min(2).rvs(200, 0)
     times = mf.Intervals(life.clip(0, 1), np.where(life < 1, life, np.inf))
     assert mf.fit(mf.Weibull(), times, prior=mf.Prior()).model.shape == pytest.approx(2, abs=0.3)

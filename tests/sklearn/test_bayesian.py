@@ -50,9 +50,7 @@ def test_given_priors_and_warm_starts():
 
 @pytest.mark.parametrize("estimator", [BayesianGaussianMixture(), MixtureClassifier()], ids=repr)
 def test_check_estimator(estimator):
-    refused = {"check_sample_weight_equivalence_on_dense_data": "the prior's folds are random"}
-    expected = refused if isinstance(estimator, MixtureClassifier) else {}
-    check_estimator(estimator, expected_failed_checks=expected, on_skip=None)
+    check_estimator(estimator, on_skip=None)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,10 @@ def held_out(rows: Rows, rng: np.random.Generator) -> Array:
     if (design := rows.schema.design) is not None:
         folds = rng.permutation(len(design.strata))[design.draws[rows.span()]] % N_FOLDS
         return np.asarray(1.0 * (folds == np.arange(N_FOLDS)[:, None]))
-    order = rng.permutation(len(weights))
+    kinds = np.arange(len(weights))
+    if rows.firsts is None:  # so that neither the rows' order nor their merging matters
+        kinds = np.unique(rows.x[rows.span()], axis=0, return_inverse=True)[1].ravel()
+    order = rng.permutation(kinds.max() + 1)[kinds].argsort(kind="stable")
     counts = np.ones(len(weights))
     if rows.schema.weighing.even:
         counts = np.maximum(np.round(weights[order] / least), 1)

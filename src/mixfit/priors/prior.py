@@ -88,7 +88,7 @@ def under(prior: Prior, arena: Arena, stack: Stack) -> Stack:
     some = sample(arena.data, _SAMPLE, seed, np.zeros(0, int))
     whole = Pass(arena.engine, stack)
     near = whole if some is arena.data else Pass(arena.on(some).engine, stack)
-    folds, pulls = Folds(near, arena.rng, prior._by_class), dict[int, Pull]()
+    folds, pulls = Folds(near, np.random.default_rng(0), prior._by_class), dict[int, Pull]()
     target = None if prior.towards is None else prior._target(arena)
     for slot in arena.layout.slots:
         if not slot.movable.any():
