@@ -12,7 +12,7 @@ from ..em.engine import Pass
 from ..em.loop import Run
 from ..kernels import Array, empty_like, to_host
 from ..model.slot import Slot
-from ..priors.common import bare
+from ..priors.common import unmasked
 from ..text import MOST_LISTED, listed
 
 
@@ -30,7 +30,7 @@ def lacks_a_maximum(run: Run) -> bool:
     """Whether like normal or t components all collapse, which puts the fault in the data."""
     at, found = run.best, Counter(collapse.slot for collapse in collapses(run.best))
     whole = (slot for slot, count in found.items() if count == len(slot.members))
-    elliptical = any(isinstance(bare(slot), EllipticalDriver) for slot in whole)
+    elliptical = any(isinstance(unmasked(slot), EllipticalDriver) for slot in whole)
     varied = not at.engine.data.resolution(range(at.engine.data.d)).constant.all()
     return elliptical and varied and not (at.engine.data.schema.window or run.interrupted)
 

@@ -31,7 +31,7 @@ def toward_the_rest(slot: Slot, at: Pass, rng: np.random.Generator) -> Options |
     """None where there is nothing to shrink: for the ends of a support, or a user's own M-step."""
     if slot.traits.foreign or not all(domain.smooth for domain in slot.domains.values()):
         return None
-    if isinstance(bare(slot), EllipticalDriver):
+    if isinstance(unmasked(slot), EllipticalDriver):
         return PooledSpread(len(slot.members), at.engine.data.resolution(slot.columns))
     if not (slot.columns or slot.is_conditional):
         return GivenCounts(np.ones(slot.given.weights.shape), slot.given.weights.shape[1], tuned=())
@@ -40,13 +40,13 @@ def toward_the_rest(slot: Slot, at: Pass, rng: np.random.Generator) -> Options |
     return _all_rows(slot, at, rng)
 
 
-def bare(slot: Slot) -> AnyDriver:
+def unmasked(slot: Slot) -> AnyDriver:
     return slot.driver.inner if isinstance(slot.driver, Masked) else slot.driver
 
 
 def counts(slot: Slot) -> bool:
     """Whether its statistics are counts."""
-    return not slot.dimension and hasattr(bare(slot), "loglik_of")
+    return not slot.dimension and hasattr(unmasked(slot), "loglik_of")
 
 
 class PooledSpread:

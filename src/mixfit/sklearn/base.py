@@ -28,7 +28,7 @@ from ..frames import with_names
 from ..kernels import Array
 from ..numerics import numerics
 from .attributes import Attributes, Reading, Snapshot, checked_weights
-from .runs import Checked, Fit, Problem
+from .runs import Checked, Fit, Keywords, Problem
 from .starts import RandomState, seed_of
 
 
@@ -233,7 +233,26 @@ def checked_sample_weight(sample_weight: SampleWeight, rows: object) -> SampleWe
 
 
 @dataclass(repr=False, eq=False)
-class MixtureEstimator(Estimator):
+class AnyModel:
+    """The parameters of an estimator that hands its model to `mixfit.fit`."""
+
+    model: Model
+    _: KW_ONLY
+    method: mf.Method | None = None
+    max_iter: int = MAXITER
+    atol: float | Literal["auto"] | None = "auto"
+    rtol: float | None = None
+    n_starts: int | None = None
+    threads: int | None = None
+    random_state: RandomState = None
+
+    @property
+    def _options(self) -> Keywords:
+        names = ("method", "atol", "rtol", "n_starts", "threads")
+        return {"maxiter": self.max_iter, **{name: getattr(self, name) for name in names}}
+
+
+class MixtureEstimator(AnyModel, Estimator):
     """Any mixfit model as an estimator.
 
     Parameters
@@ -253,26 +272,8 @@ class MixtureEstimator(Estimator):
         As in `GaussianMixture`.
     """
 
-    model: Model
-    _: KW_ONLY
-    method: mf.Method | None = None
-    max_iter: int = MAXITER
-    atol: float | Literal["auto"] | None = "auto"
-    rtol: float | None = None
-    n_starts: int | None = None
-    threads: int | None = None
-    random_state: RandomState = None
-
     def _solve(self, problem: Problem) -> Fit:
-        self.result_ = problem.fit(
-            self.model,
-            method=self.method,
-            maxiter=self.max_iter,
-            atol=self.atol,
-            rtol=self.rtol,
-            n_starts=self.n_starts,
-            threads=self.threads,
-        )
+        self.result_ = problem.fit(self.model, **self._options)
         return problem.run_of(self.result_)
 
     def _read_attributes(self, names: Attributes, weights: Array) -> mf.Mixture:

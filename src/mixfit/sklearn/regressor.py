@@ -1,7 +1,6 @@
 """A model with covariates as a regressor."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from narwhals.dependencies import is_into_dataframe
@@ -12,17 +11,14 @@ import mixfit as mf
 
 from ..data.tables import plainly_named
 from ..data.weights import SampleWeight
-from ..distributions.base import Model
 from ..distributions.mixture import as_mixture
-from ..em.stopping import MAXITER
 from ..kernels import Array
-from .base import checked_sample_weight
+from .base import AnyModel, checked_sample_weight
 from .runs import Checked
-from .starts import RandomState, seed_of
+from .starts import seed_of
 
 
-@dataclass(repr=False, eq=False)
-class MixtureRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class MixtureRegressor(AnyModel, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A model of `y` whose covariates are the columns of `X`.
 
     Parameters
@@ -42,16 +38,6 @@ class MixtureRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         Those of the result.
     """
 
-    model: Model
-    _: KW_ONLY
-    method: mf.Method | None = None
-    max_iter: int = MAXITER
-    atol: float | Literal["auto"] | None = "auto"
-    rtol: float | None = None
-    n_starts: int | None = None
-    threads: int | None = None
-    random_state: RandomState = None
-
     def fit(
         self, X: object, y: object, sample_weight: SampleWeight = None, groups: object = None
     ) -> Self:
@@ -65,14 +51,9 @@ class MixtureRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             checked_sample_weight(sample_weight, X),
             covariates=covariates,
             groups=groups,
-            method=self.method,
-            maxiter=self.max_iter,
-            atol=self.atol,
-            rtol=self.rtol,
-            n_starts=self.n_starts,
-            threads=self.threads,
             rng=seed_of(self.random_state, default=0),
             display="none",
+            **self._options,
         )
         self.model_ = as_mixture(self.result_.model)
         self.converged_, self.n_iter_ = self.result_.converged, self.result_.n_iter

@@ -17,6 +17,7 @@ from ..drivers.step import Rules
 from ..kernels import Array
 
 Checked = Any  # from `validate_data`: an array, or a data frame of whichever library
+Keywords = dict[str, Any]  # for `mixfit.fit`, each with a type of its own
 # Told the number and the lower bound of each iteration.
 Report = Callable[[int, float], None]
 
